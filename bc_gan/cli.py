@@ -1,0 +1,244 @@
+"""The `bc-gan` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from tyro.conf import Positional, arg
+
+from bc_gan.directions import Direction
+from gan_kit.command_line import report, run_command
+from gan_kit.files import unused
+from gan_kit.options import TrainOptions
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from bc_gan.model import BCGAN
+
+NEEDS_DATA = (
+    "--data is missing. Give a catalogue (a folder of garment photos with a pairs.csv that has the columns upper and "
+    "lower), a set made from one by `bc-gan prepare`, or such a set's Hub id. docs/data.md says where to get one."
+)
+SHEET_COLUMNS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OnGarment:
+    garment: Positional[Path]
+    """A photo of the garment that you have."""
+    model: Annotated[str, arg(aliases=["-m"])] = "upper-to-lower"
+    """upper-to-lower for a top, lower-to-upper for a bottom, or a model's folder or Hub id."""
+    json: bool = False
+    """Print the result as JSON."""
+
+    def load(self) -> "tuple[BCGAN, Image.Image]":
+        """The model, and the garment as it sees it."""
+        from bc_gan.framing import read_garment
+        from bc_gan.model import BCGAN
+        from gan_kit.devices import best_device
+
+        model = BCGAN.from_pretrained(self.model, map_location=best_device())
+        return model, read_garment(self.garment, model.config.stylegan.size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Drawing(_OnGarment):
+    seed: int | None = None
+    """The same seed gives the same pictures; a match's own seed brings it back. By default a new one."""
+    out: Annotated[Path, arg(aliases=["-o"])] = Path("out")
+    """The folder for the pictures. No file in it is overwritten."""
+
+    def save(self, image: "Image.Image", name: str) -> str:
+        from gan_kit.images import save_generated
+
+        if self.out.is_file():
+            raise NotADirectoryError(f"{self.out} is a file; --out is a folder")
+        path = unused(self.out / f"{self.garment.stem}-{name}.png")
+        save_generated(image, path)
+        return str(path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match(_Drawing):
+    """Draw garments that go with yours. The bundled weights are for non-commercial research."""
+
+    n: Annotated[int, arg(aliases=["-n"])] = 8
+    """How many."""
+
+    def run(self) -> None:
+        from gan_kit.images import contact_sheet
+
+        model, garment = self.load()
+        matches = model.generate(garment, self.n, self.seed)
+        rows = [
+            {
+                "file": self.save(match.image, f"{place:02d}-seed{match.seed}"),
+                "score": round(match.score, 1),
+                "seed": match.seed,
+            }
+            for place, match in enumerate(matches, 1)
+        ]
+        images = [match.image for match in matches]
+        grid = [[garment, *images[i : i + SHEET_COLUMNS]] for i in range(0, len(images), SHEET_COLUMNS)]
+        sheet = self.save(contact_sheet(grid), "sheet")
+        lines = [f"{row['score']:5.1f}  {row['file']}" for row in rows]
+        report({"matches": rows, "sheet": sheet}, [*lines, f"sheet  {sheet}"], self.json)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interpolate(_Drawing):
+    """Draw a strip from a random garment to the match that the model makes of it."""
+
+    steps: int = 5
+    """How many pictures."""
+
+    def run(self) -> None:
+        from bc_gan.model import seed_chain
+        from gan_kit.images import contact_sheet
+
+        model, garment = self.load()
+        (seed,) = seed_chain(self.seed, 1)
+        strip = self.save(contact_sheet([model.interpolate(garment, seed, self.steps)]), f"seed{seed}-strip")
+        report({"file": strip, "seed": seed}, [strip], self.json)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rank(_OnGarment):
+    """Sort real garments by how well they go with yours. A bad file is named and does not stop the rest."""
+
+    candidates: Positional[list[Path]]
+    """Photos, or folders of them."""
+
+    def run(self) -> None:
+        from tqdm import tqdm
+
+        from gan_kit.images import list_images
+
+        paths = [path for entry in self.candidates for path in (list_images(entry) if entry.is_dir() else [entry])]
+        if not paths:
+            raise ValueError(f"found no photos to rank in {', '.join(map(str, self.candidates)) or 'the arguments'}")
+        model, garment = self.load()
+        problems: list[Exception] = []
+        ranked = model.rank(garment, tqdm(paths, "ranking", disable=None, delay=1), on_error=problems.append)
+        rows = [{"item": str(entry.item), "score": round(entry.score, 1)} for entry in ranked]
+        report(
+            {"ranked": rows, "problems": list(map(str, problems))},
+            [f"{r['score']:5.1f}  {r['item']}" for r in rows],
+            self.json,
+        )
+        if problems:
+            raise ValueError(
+                "\n  ".join([f"{len(problems)} of {len(paths)} files were left out:", *map(str, problems)])
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepare:
+    """Turn a catalogue into a Hugging Face DatasetDict, split 4:1 in each direction."""
+
+    source: Positional[Path]
+    """A folder with pairs.csv (upper, lower), an optional items.csv (image, category, group), and the photos."""
+    out: Annotated[Path, arg(aliases=["-o"])]
+    """The folder to create."""
+    seed: int = 0
+    """Decides the split."""
+    skip_bad: bool = False
+    """Leave out missing and broken photos, rather than stop."""
+    json: bool = False
+    """Print the result as JSON."""
+
+    def run(self) -> None:
+        from bc_gan.data.prepare import prepare
+
+        splits, problems = prepare(self.source, self.out, self.seed, self.skip_bad)
+        counts = {
+            name: {"garments": len(rows), "pairs": sum(map(len, rows["matches"][:]))} for name, rows in splits.items()
+        }
+        for problem in problems:
+            print(f"left out: {problem}", file=sys.stderr)
+        lines = [f"{name}: {count['garments']} garments, {count['pairs']} pairs" for name, count in counts.items()]
+        report({"out": str(self.out), "splits": counts, "left_out": problems}, lines, self.json)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainStyleGAN(TrainOptions):
+    """Train only the StyleGAN, for the side that the direction makes."""
+
+    out: Path = Path("runs/stylegan")
+    """The run folder. Rerunning the command resumes; the model is in its `model` folder."""
+    direction: Direction | None = None
+    """By default that of the starting model, or else upper-to-lower."""
+
+    def train(self) -> bool:
+        from bc_gan.training.runs import train_stylegan
+
+        return train_stylegan(self, self.direction)
+
+    def run(self) -> None:
+        if not self.data:
+            raise ValueError(NEEDS_DATA)
+        state = "Finished." if self.train() else "Stopped before the end; the same command goes on from here."
+        print(f"{state} The model is in {self.out / 'model'}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(TrainStyleGAN):
+    """Train BC-GAN for one direction: the StyleGAN, then the encoder."""
+
+    out: Path = Path("runs/bc-gan")
+    """The run folder. Rerunning the command resumes; the model is in its `model` folder."""
+    stylegan: str | None = None
+    """Reuse the StyleGAN of this run, model folder or bundled model, and train only the encoder."""
+
+    def train(self) -> bool:
+        from bc_gan.training.runs import train_bcgan
+
+        return train_bcgan(self, self.direction, self.stylegan)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluate:
+    """Measure a model on held-out garments: realism, match rate and diversity."""
+
+    model: Annotated[str, arg(aliases=["-m"])] = "upper-to-lower"
+    """A bundled name, a model folder or a Hub id."""
+    data: str = ""
+    """A prepared set, a catalogue or a Hub id."""
+    limit: int = 2000
+    """How many garments to generate."""
+    split: Literal["test", "validation"] = "test"
+    """Choose recipes on validation, with models trained under `--set validate=true`."""
+    seed: int = 0
+    """Decides the samples."""
+    extractor: str = "inception_v3.tv_in1k"
+    """The timm network whose features give FID, KID, precision and recall."""
+    judge: str = "resnet50.a1_in1k"
+    """The timm network on whose features the compatibility judge is fitted."""
+    lpips: Literal["vgg", "alex", "untrained"] = "vgg"
+    """The network of the diversity figure."""
+    json: bool = False
+    """Print every figure, with its interval and the protocol, as JSON."""
+
+    def run(self) -> None:
+        if not self.data:
+            raise ValueError(NEEDS_DATA)
+        from bc_gan.evaluation.evaluate import evaluate
+        from gan_kit.metrics import figure_lines
+
+        result = evaluate(
+            self.model, self.data, self.limit, self.split, self.seed, self.extractor, self.judge, self.lpips
+        )
+        report(result, figure_lines(result), self.json)
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate)
+    run_command(
+        {command.__name__.lower(): command for command in commands},
+        args,
+        prog="bc-gan",
+        description="Outfit matching with BC-GAN.",
+    )

@@ -1,0 +1,1 @@
+"""Measuring BC-GAN with networks that take no part in its training."""

@@ -1,0 +1,1 @@
+"""The training stages of BC-GAN. Inference imports nothing from here."""

@@ -1,0 +1,72 @@
+"""How each stage is trained. The defaults are the `fast` preset's."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gan_kit.lpips import Network
+from gan_kit.settings import require_positive
+
+
+@dataclass(frozen=True)
+class StyleGANRecipe:
+    method: Literal["anchored", "adversarial"] = "anchored"
+    steps: int = 10_000
+    batch: int = 16
+    rate: float = 0.012
+    critic_rate: float = 0.001
+    average_steps: int = 300
+    critic_warmup: int = 30  # steps in which a new critic learns without teaching
+    # anchored
+    sketch_steps: int = 700  # the first steps: pixel losses only
+    decay_steps: int = 1000  # from here on the rate falls as the inverse square root of the step
+    anchored_share: float = 0.5  # how much of a batch reconstructs real photos
+    code_noise: float = 0.15
+    pixel_weight: float = 15.0
+    perceptual_weight: float = 1.0
+    ripple_weight: float = 60.0
+    matte_weight: float = 3.0
+    transport_batch: int = 512
+    backbone: str = "resnet18.tv_in1k"
+    semantics: str = "vit_small_patch14_dinov2.lvd142m"
+    critic_width: int = 64
+    # adversarial
+    r1_weight: float = 1.0
+    path_weight: float = 2.0
+    mixing: float = 0.9
+
+    def __post_init__(self) -> None:
+        require_positive(self, "steps", "batch", "rate", "critic_rate", "average_steps", "decay_steps")
+        if not 0 < self.anchored_share <= 1:
+            raise ValueError(f"anchored_share must be above 0 and at most 1, got {self.anchored_share}")
+
+
+@dataclass(frozen=True)
+class MatcherRecipe:
+    """The encoder's stage. The papers' ablations are `diversity_weight=0`, `realism_critic` "none" or "pixels",
+    `compatibility_weight=0` and `contrastive=false`."""
+
+    steps: int = 3000
+    batch: int = 128  # given garments a step
+    rate: float = 0.001
+    critic_rate: float = 0.001
+    average_steps: int = 200
+    critic_warmup: int = 200  # steps in which the new critics learn without teaching
+    diversity_weight: float = 1.0  # the paper's lambda 1
+    compatibility_weight: float = 3.0  # the paper's lambda 2
+    contrastive: bool = True
+    realism_critic: Literal["embedding", "pixels", "none"] = "embedding"
+    pool: int = 100
+    shortcut: bool = True  # D_cmp reads a made garment's features off its w, so g runs only for the diversity loss
+    shortcut_samples: int = 4096
+    feature_noise: float = 0.2  # blurs what D_cmp and e see of a garment, so that they cannot learn pairs by heart
+    diversity_every: int = 8
+    diversity_inputs: int = 2  # given garments whose two samples are compared
+    diversity_size: int = 32
+    lpips: Network = "vgg"
+
+    def __post_init__(self) -> None:
+        require_positive(self, "steps", "rate", "critic_rate", "average_steps", "diversity_every", "diversity_inputs")
+        if self.batch < 2:
+            raise ValueError(
+                f"batch must be at least 2, since each input needs another to contrast with; got {self.batch}"
+            )

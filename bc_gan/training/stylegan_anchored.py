@@ -1,0 +1,161 @@
+"""The quick way to train a StyleGAN: anchor W to the photos.
+
+Each photo gets a fixed code, which serves as its w. g learns code -> photo, and f learns noise -> code.
+A critic on pretrained features then sharpens both the reconstructions and f's samples.
+"""
+
+from collections.abc import Callable, Iterator
+
+import torch
+import torch.nn.functional as F
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+from torch.optim import Optimizer
+from tqdm import tqdm
+
+from bc_gan.data.outfits import Garments
+from bc_gan.descriptor import describe, join
+from bc_gan.stylegan import StyleGAN
+from bc_gan.training.losses import critic_loss, generator_loss
+from bc_gan.training.recipes import StyleGANRecipe
+from bc_gan.training.stylegan_critics import FeatureCritic, shifted
+from bc_gan.training.stylegan_stage import StyleGANStage
+from gan_kit.backbones import FeatureMaps, PooledFeatures
+from gan_kit.hub import HubModel
+from gan_kit.training.optimizers import adam, muon_and_adam, update_average
+from gan_kit.training.stage import Update
+
+CODE_WEIGHTS = {"outline": 1.0, "colour": 0.7, "spread": 0.3, "relief": 0.6, "texture": 0.5, "semantics": 1.0}
+CODE_WHITENING = 0.4
+SEMANTICS_SIZE = 112
+CONDITION_DIM = 24
+MAPPING_RATE = 0.02
+MAPPING_EVERY = 4  # after the sketch steps
+SKETCH_RATE = 0.016
+
+
+class AnchoredStage(StyleGANStage):
+    codes: Tensor
+    feature_mean: Tensor
+    feature_spread: Tensor
+
+    def __init__(
+        self, model: StyleGAN, photos: Garments, recipe: StyleGANRecipe, package: Callable[[StyleGAN, int], HubModel]
+    ) -> None:
+        super().__init__(model, photos, recipe, package)
+        self.backbone = FeatureMaps(recipe.backbone)
+        self.critic = FeatureCritic(self.backbone.channels, recipe.critic_width, min(CONDITION_DIM, model.config.w_dim))
+        self.register_buffer("codes", torch.zeros(len(photos), model.config.w_dim))
+        self.register_buffer("feature_mean", torch.zeros(sum(self.backbone.channels), 1, 1))
+        self.register_buffer("feature_spread", torch.ones(len(self.backbone.channels)))
+        self.sketch_steps = 0 if model.codebook.fitted else recipe.sketch_steps
+
+    def optimizers(self) -> dict[str, list[Optimizer]]:
+        return {
+            "mapping": muon_and_adam(self.model.mapping, MAPPING_RATE, 0.9),
+            "sketch": muon_and_adam(self.model.synthesis, SKETCH_RATE, 0.9),
+            "synthesis": muon_and_adam(self.model.synthesis, self.recipe.rate, 0.5),
+            "critic": [adam(self.critic.parameters(), self.recipe.critic_rate)],
+        }
+
+    @torch.no_grad()
+    def begin(self) -> None:
+        device = self.model.device
+        semantics = PooledFeatures(self.recipe.semantics, SEMANTICS_SIZE).to(device)
+        batches = tqdm(self.photos.batches(device, 32), "coding", -(-len(self.photos) // 32), disable=None)
+        groups = join(describe(batch) | {"semantics": semantics(batch)} for batch in batches)
+        if (width := groups["semantics"].shape[1]) != self.model.config.semantic_dim:
+            raise ValueError(f"{self.recipe.semantics} gives {width} features: set model.stylegan.semantic_dim to that")
+        if not self.model.codebook.fitted:
+            self.model.codebook.fit(groups, CODE_WEIGHTS, CODE_WHITENING)
+        self.codes.copy_(self.model.codebook(groups))
+        maps = self.backbone(self.photos.take(torch.randperm(len(self.photos))[:128], device))
+        self.feature_mean.copy_(torch.cat([level.mean((0, 2, 3)) for level in maps])[:, None, None])
+        self.feature_spread.copy_(torch.stack([level.var((0, 2, 3)).mean().sqrt() + 1e-6 for level in maps]))
+
+    def rate_factor(self, phase: str, step: int) -> float:
+        total = self.inherited + step + 1
+        if phase == "critic":
+            return 1.0
+        if phase == "mapping":
+            return min(1.0, 100 / total) ** 0.5
+        since_start = step + 1 - (self.sketch_steps if phase == "synthesis" else 0)
+        return min(1.0, since_start / 20, (self.recipe.decay_steps / total) ** 0.5)
+
+    def updates(self, step: int) -> Iterator[Update]:
+        if step < self.sketch_steps or step % MAPPING_EVERY == 0:
+            yield Update("mapping", {"transport": self._transport()})
+        if step < self.sketch_steps:
+            yield self._sketch()
+        else:
+            yield from self._refine(teach=step >= self.sketch_steps + self.recipe.critic_warmup)
+        update_average(self.average, self.model, step, self.recipe.average_steps)
+
+    def _transport(self) -> Tensor:
+        codes = self.codes[torch.randperm(len(self.codes))[: self.recipe.transport_batch]]
+        return transport_loss(self.model.mapping(self.noise(len(codes))), codes)
+
+    def _sketch(self) -> Update:
+        chosen = torch.randint(len(self.photos), (self.recipe.batch,))
+        real = self.photos.take(chosen, self.model.device)
+        fake, matte = self._paint(self.codes[chosen])
+        error = fake - real
+        pixels = self.recipe.pixel_weight * (error.abs().mean() + 2 * error.square().mean())
+        return Update("sketch", {"pixels": pixels, "matte": self.recipe.matte_weight * matte_loss(matte, real)})
+
+    def _refine(self, teach: bool) -> Iterator[Update]:
+        recipe = self.recipe
+        count = max(1, round(recipe.batch * recipe.anchored_share))
+        chosen = torch.randint(len(self.photos), (count,))
+        real = self.photos.take(chosen, self.model.device)
+        with torch.no_grad():
+            w = torch.cat([self.codes[chosen], self.model.mapping(self.noise(recipe.batch - count))])
+        fake, matte = self._paint(w)
+        # A shift moves the backbone's stride grid, so that g cannot paint to it.
+        reach = max(1, real.shape[-1] // 32)
+        move = torch.randint(-reach, reach + 1, (2,)).tolist()
+        real_maps, fake_maps = self._features(shifted(real, *move)), self._features(shifted(fake, *move))
+        if teach or not self.inherited:
+            distances = [F.l1_loss(made[:count], photo) for made, photo in zip(fake_maps, real_maps, strict=True)]
+            losses = {
+                "pixels": recipe.pixel_weight * F.l1_loss(fake[:count], real),
+                "ripple": recipe.ripple_weight * ripple_loss(fake),
+                "matte": recipe.matte_weight * matte_loss(matte[:count], real),
+                "perceptual": recipe.perceptual_weight * torch.stack(distances).sum(),
+            }
+            if teach:
+                losses["adversarial"] = torch.stack([generator_loss(x) for x in self.critic(fake_maps, w)]).mean()
+            yield Update("synthesis", losses)
+        both = [torch.cat([a, b.detach()]) for a, b in zip(real_maps, fake_maps, strict=True)]
+        verdicts = self.critic(both, torch.cat([w[:count], w]))
+        yield Update("critic", {f"level{i}": critic_loss(x[:count], x[count:]) for i, x in enumerate(verdicts)})
+
+    def _paint(self, w: Tensor) -> tuple[Tensor, Tensor]:
+        return self.model.synthesis.paint(w + self.recipe.code_noise * torch.randn_like(w))
+
+    def _features(self, images: Tensor) -> list[Tensor]:
+        levels = zip(
+            self.backbone(images), self.feature_mean.split(self.backbone.channels), self.feature_spread, strict=True
+        )
+        return [(level - mean) / spread for level, mean, spread in levels]
+
+
+def transport_loss(samples: Tensor, targets: Tensor) -> Tensor:
+    """The mean distance under the best one-to-one pairing. Unsquared, it leaves few samples between two clusters."""
+    distances = torch.cdist(samples.float(), targets)
+    rows, columns = linear_sum_assignment(distances.detach().nan_to_num().cpu().numpy())
+    return distances[rows, columns].mean()
+
+
+def matte_loss(matte: Tensor, real: Tensor) -> Tensor:
+    """Keeps the matte shut on the ground and open on the garment, with a margin. Pixel losses barely see a halo."""
+    if not matte.numel():
+        return matte.sum()
+    darkest = real.amin(1, keepdim=True)
+    ground, garment = (-F.max_pool2d(-region.float(), 3, 1, 1) for region in (darkest > 0.96, darkest < 0.88))
+    return (F.relu(2 + matte) * ground + F.relu(2 - matte) * garment).mean()
+
+
+def ripple_loss(images: Tensor) -> Tensor:
+    """The strength of stripes with a period of two pixels, which the backbone's first stride cannot see."""
+    return torch.stack([(images.diff(n=6, dim=axis) / 2**6).abs().mean() for axis in (2, 3)]).sum()

@@ -1,0 +1,1 @@
+"""What every Makeover model needs: images, model folders, devices, training and metrics."""

@@ -1,0 +1,59 @@
+"""Frozen pretrained networks from timm, taking pictures in [-1, 1].
+
+A name with a weights tag (`resnet18.tv_in1k`) is downloaded; a bare architecture (`resnet18`) stays untrained.
+"""
+
+from typing import Any
+
+import timm
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
+
+
+class _Frozen(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__()
+        try:
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(0)
+                network: Any = timm.create_model(name, pretrained="." in name, **options).eval()
+        except RuntimeError as error:
+            raise ValueError(f"cannot build the timm network {name}: {error}") from error
+        for key in ("mean", "std"):
+            self.register_buffer(key, torch.tensor(network.pretrained_cfg[key]).view(3, 1, 1))
+        if any(isinstance(module, nn.BatchNorm2d) for module in network.modules()):
+            network = fuse(network, inplace=True)
+        self.network = network.requires_grad_(False).to(memory_format=torch.channels_last)
+
+    def _run(self, images: Tensor) -> Any:
+        images = torch.addcmul((0.5 - self.mean) / self.std, images, 0.5 / self.std)
+        return self.network(images.contiguous(memory_format=torch.channels_last))
+
+
+class FeatureMaps(_Frozen):
+    """A convolutional network's maps at strides 4, 8 and 16."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, features_only=True, out_indices=(1, 2, 3))
+        self.channels = [level.shape[1] for level in self(torch.zeros(1, 3, 32, 32))]
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return list(self._run(images))
+
+
+class PooledFeatures(_Frozen):
+    """One vector a picture, from a bicubic resize to `size`."""
+
+    def __init__(self, name: str, size: int) -> None:
+        super().__init__(name, num_classes=0, **({"img_size": size} if name.startswith("vit") else {}))
+        self.size = size
+
+    def forward(self, images: Tensor) -> Tensor:
+        if images.shape[2:] != (self.size, self.size):
+            images = F.interpolate(images, self.size, mode="bicubic", antialias=True).clamp(-1, 1)
+        return self._run(images).float()

@@ -1,0 +1,63 @@
+"""LPIPS (Zhang et al. 2018), with the `lpips` package's calibration on a backbone that is quick to load."""
+
+from importlib.metadata import distribution
+from typing import Literal
+
+import safetensors.torch
+import torch
+from huggingface_hub import hf_hub_download
+from torch import Tensor, nn
+from torchvision.models import alexnet, vgg
+
+Network = Literal["vgg", "alex", "untrained"]
+
+
+class LPIPS(nn.Module):
+    """The distance between pictures in [-1, 1]. "untrained" is a small random network, for runs with no download."""
+
+    shift: Tensor
+    scale: Tensor
+
+    def __init__(self, network: Network = "vgg") -> None:
+        super().__init__()
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            self.layers, self.taps = _backbone(network)
+        self.weights = nn.ParameterList(_calibration(network))
+        self.register_buffer("shift", torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
+        self.register_buffer("scale", torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
+        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def embed(self, images: Tensor) -> Tensor:
+        """Vectors whose squared Euclidean distance is LPIPS, so n pictures take n passes for all their pairs."""
+        x = ((images - self.shift) / self.scale).contiguous(memory_format=torch.channels_last)
+        parts = []
+        for start, end, weight in zip((0, *self.taps), self.taps, self.weights, strict=False):
+            x = self.layers[start:end](x)
+            unit = x.float() * (x.float().square().sum(1, keepdim=True) + 1e-20).rsqrt()
+            parts.append((unit * (weight / x[0, 0].numel()).sqrt()).permute(0, 2, 3, 1).flatten(1))
+        return torch.cat(parts, 1)
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        a, b = self.embed(torch.cat([first, second])).chunk(2)
+        return (a - b).square().sum(1)
+
+
+def _backbone(network: Network) -> tuple[nn.Sequential, tuple[int, ...]]:
+    """The layers, and how many of them precede each feature map that is compared."""
+    if network == "untrained":
+        return vgg.make_layers([8, "M", 8]), (2, 5)
+    if network == "alex":
+        return alexnet(weights="IMAGENET1K_V1").features, (2, 5, 8, 10, 12)
+    layers = vgg.make_layers(vgg.cfgs["D"])
+    with safetensors.safe_open(hf_hub_download("timm/vgg16.tv_in1k", "model.safetensors"), "pt") as file:
+        layers.load_state_dict({name: file.get_tensor(f"features.{name}") for name in layers.state_dict()})
+    return layers, (4, 9, 16, 23, 30)
+
+
+def _calibration(network: Network) -> list[Tensor]:
+    if network == "untrained":
+        return [torch.full((1, 8, 1, 1), 0.5) for _ in range(2)]
+    path = distribution("lpips").locate_file(f"lpips/weights/v0.1/{network}.pth")
+    saved = torch.load(str(path), map_location="cpu", weights_only=True)
+    return [saved[f"lin{level}.model.1.weight"] for level in range(5)]

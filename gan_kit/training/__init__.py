@@ -1,0 +1,1 @@
+"""The training loop and its parts. Inference imports nothing from here."""

@@ -1,0 +1,52 @@
+"""What a model hands to the training loop."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from PIL import Image
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from gan_kit.hub import HubModel
+
+
+@dataclass
+class Update:
+    """One gradient step: the sum of `losses` trains the phase's parameters, and no others."""
+
+    phase: str
+    losses: dict[str, Tensor]
+    watched: dict[str, Tensor] = field(default_factory=dict)  # only logged
+
+
+class Stage(nn.Module):
+    """Some networks, and how one step trains them.
+
+    The module's state and its optimisers' are the checkpoint. Randomness comes from torch's global generator,
+    which the loop seeds from the run's seed, the step and the rank.
+    """
+
+    name: str
+    steps: int
+
+    def optimizers(self) -> dict[str, list[Optimizer]]:
+        """The optimisers of each phase. Called once the stage is on its device."""
+        raise NotImplementedError
+
+    def begin(self) -> None:
+        """Fill the buffers that derive from the data. Not called when a checkpoint holds them."""
+
+    def rate_factor(self, phase: str, step: int) -> float:
+        """The schedule. It may not depend on `steps`, so that extending a run equals having asked for more."""
+        return 1.0
+
+    def updates(self, step: int) -> Iterator[Update]:
+        """One step. The loop applies each update before it asks for the next."""
+        raise NotImplementedError
+
+    def preview(self) -> Image.Image:
+        raise NotImplementedError
+
+    def export(self, step: int) -> HubModel:
+        """A copy of the model as users would load it now."""
+        raise NotImplementedError

@@ -1,0 +1,7 @@
+"""accelerate launch train/stylegan.py --data DATA --out RUN"""
+
+from bc_gan.cli import TrainStyleGAN
+from gan_kit.command_line import run_command
+
+if __name__ == "__main__":
+    run_command(TrainStyleGAN)
