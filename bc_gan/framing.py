@@ -97,6 +97,8 @@ def _garment_mask(pixels: np.ndarray) -> np.ndarray | None:
     solid = filled & ((distance > 3 * contrast) | ndimage.binary_erosion(filled, iterations=2))
     if solid.any() and np.median(distance[solid]) > 8 * contrast:  # a strong colour: its soft shadow is no garment
         solid &= ndimage.binary_fill_holes(distance > 2 * contrast)
+    fringe = (distance < 0.5 * ndimage.maximum_filter(distance, 5)) & ~ndimage.binary_erosion(solid, iterations=2)
+    solid &= ~fringe  # an edge lies half way up its slope
     parts, _ = ndimage.label(solid)
     areas = np.bincount(parts.ravel())
     areas[0] = 0

@@ -71,6 +71,7 @@ def _to_rgb(image: Image.Image, at_least: int | None = None) -> Image.Image:
         image = image.convert("RGBA").convert("RGB") if alpha else image.convert("RGB")
     if alpha:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+    image.getexif().clear()
     image.info = {}
     return image
 

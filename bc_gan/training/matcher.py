@@ -27,7 +27,7 @@ from gan_kit.training.stage import Stage, Update
 
 FEATURE_WEIGHTS = {"outline": 1.0, "colour": 1.0, "spread": 0.6, "relief": 0.3, "texture": 0.5}
 FEATURE_WHITENING = 0.3
-CALIBRATION_PAIRS = 4096
+CALIBRATION_PAIRS = 512
 
 
 class MatcherStage(Stage):
@@ -51,6 +51,7 @@ class MatcherStage(Stage):
         self.realism = (
             PixelCritic(critic_widths(shape)) if self.on_pixels else embedding_critic(shape.w_dim, config.width)
         )
+        self.realism.requires_grad_(recipe.realism_critic != "none")
         self.pool = Pool(recipe.pool, shape.w_dim)
         self.shortcut = Shortcut(shape.w_dim, config.width, config.feature_dim) if recipe.shortcut else None
         self.lpips = LPIPS(recipe.lpips) if recipe.diversity_weight else None
@@ -177,11 +178,10 @@ class MatcherStage(Stage):
         model = self._averaged()
         self.model.critic.eval()  # else looking would advance its spectral norms, and a checkpoint change the run
         draws = torch.Generator().manual_seed(0)
-        pairs = self.outfits.pairs[torch.randperm(len(self.outfits.pairs), generator=draws)[:512]]
+        pairs = self.outfits.pairs[torch.randperm(len(self.outfits.pairs), generator=draws)[:CALIBRATION_PAIRS]]
         x = torch.cat([self._given_features(part, blur=False) for part in pairs[:, 0].split(32)])
         y = torch.cat([self._made_features(part, blur=False) for part in pairs[:, 1].split(32)])
         self.model.critic.train()
-        first, second = torch.randint(len(pairs), (2, CALIBRATION_PAIRS), generator=draws)
-        model.critic.calibrate(model.critic(x[first], y[second]))
+        model.critic.calibrate(x, y)
         model.about = self.describe_run(step)
         return model

@@ -1,0 +1,43 @@
+import os
+import tempfile
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # no test may need a download
+CACHE = tempfile.TemporaryDirectory()
+os.environ["HF_ASSETS_CACHE"] = CACHE.name
+
+import pytest
+import torch
+from hypothesis import settings
+from synthetic import write_catalogue
+
+from bc_gan.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own working folder and random state."""
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def catalogue(tmp_path_factory):
+    return write_catalogue(tmp_path_factory.mktemp("catalogue"))
+
+
+@pytest.fixture(scope="session")
+def prepared(catalogue, tmp_path_factory):
+    out = tmp_path_factory.mktemp("prepared") / "set"
+    main(["prepare", str(catalogue), "-o", str(out)])
+    return out
+
+
+@pytest.fixture(scope="session")
+def trained(prepared, tmp_path_factory):
+    """A whole run of the tiny preset."""
+    out = tmp_path_factory.mktemp("trained")
+    main(["train", "--data", str(prepared), "--out", str(out), "--preset", "tiny"])
+    return out

@@ -1,0 +1,28 @@
+"""Runs `bc-gan train` in one of several processes, and saves each stage's losses and weights under its rank."""
+
+import os
+import sys
+
+import torch
+
+from bc_gan.cli import main
+from gan_kit.training.loop import Trainer
+
+
+def recording(self, stage, train=Trainer.train):
+    losses, updates = [], stage.updates
+
+    def watched(step):
+        for update in updates(step):
+            losses.append(sum(update.losses.values()).item())
+            yield update
+
+    stage.updates = watched
+    finished = train(self, stage)
+    record = {"losses": losses, "parameters": [parameter.detach() for parameter in stage.parameters()]}
+    torch.save(record, f"{stage.name}-{os.environ['RANK']}.pt")
+    return finished
+
+
+Trainer.train = recording
+main(["train", *sys.argv[1:]])
