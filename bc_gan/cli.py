@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from tyro.conf import Positional, arg
+from tyro.conf import Positional, UseAppendAction, arg
 
-from bc_gan.directions import Direction
+from bc_gan.directions import DIRECTIONS, Direction
 from gan_kit.command_line import report, run_command
 from gan_kit.files import unused
 from gan_kit.options import TrainOptions
@@ -29,8 +29,8 @@ SHEET_COLUMNS = 8
 class _OnGarment:
     garment: Positional[Path]
     """A photo of the garment that you have."""
-    model: Annotated[str, arg(aliases=["-m"])] = "upper-to-lower"
-    """upper-to-lower for a top, lower-to-upper for a bottom, or a model's folder or Hub id."""
+    model: Annotated[str | None, arg(aliases=["-m"])] = None
+    """upper-to-lower, lower-to-upper, a model's folder or a Hub id. By default the bundled one for the garment."""
     json: bool = False
     """Print the result as JSON."""
 
@@ -40,8 +40,12 @@ class _OnGarment:
         from bc_gan.model import BCGAN
         from gan_kit.devices import best_device
 
-        model = BCGAN.from_pretrained(self.model, map_location=best_device())
-        return model, read_garment(self.garment, model.config.stylegan.size)
+        model = BCGAN.from_pretrained(self.model or "upper-to-lower", map_location=best_device())
+        garment = read_garment(self.garment, model.config.stylegan.size)
+        if self.model is None and model.side(garment) == "lower":
+            print("note: this looks like a bottom; if it is a top, pass --model upper-to-lower", file=sys.stderr)
+            model = BCGAN.from_pretrained("lower-to-upper", map_location=best_device())
+        return model, garment
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +71,26 @@ class Match(_Drawing):
 
     n: Annotated[int, arg(aliases=["-n"])] = 8
     """How many."""
+    category: str | None = None
+    """Only this kind, such as skirt or jeans."""
+    color: str | None = None
+    """Only this colour, such as navy or beige."""
+    like: Path | None = None
+    """Variations of the garment in this photo."""
+    catalogue: Path | None = None
+    """A folder of real garments; each match names the one that looks most like it."""
 
     def run(self) -> None:
         from gan_kit.images import contact_sheet
 
         model, garment = self.load()
-        matches = model.generate(garment, self.n, self.seed)
+        matches = model.generate(garment, self.n, self.seed, category=self.category, color=self.color, like=self.like)
+        images = [match.image for match in matches]
+        real = (
+            model.nearest(images, self.catalogue, lambda error: print(f"left out: {error}", file=sys.stderr))
+            if self.catalogue
+            else []
+        )
         rows = [
             {
                 "file": self.save(match.image, f"{place:02d}-seed{match.seed}"),
@@ -81,10 +99,11 @@ class Match(_Drawing):
             }
             for place, match in enumerate(matches, 1)
         ]
-        images = [match.image for match in matches]
         grid = [[garment, *images[i : i + SHEET_COLUMNS]] for i in range(0, len(images), SHEET_COLUMNS)]
         sheet = self.save(contact_sheet(grid), "sheet")
-        lines = [f"{row['score']:5.1f}  {row['file']}" for row in rows]
+        for row, item in zip(rows, real, strict=False):
+            row["nearest"] = str(item)
+        lines = [f"{row['score']:5.1f}  {row['file']}  {row.get('nearest', '')}".rstrip() for row in rows]
         report({"matches": rows, "sheet": sheet}, [*lines, f"sheet  {sheet}"], self.json)
 
 
@@ -96,7 +115,7 @@ class Interpolate(_Drawing):
     """How many pictures."""
 
     def run(self) -> None:
-        from bc_gan.model import seed_chain
+        from bc_gan.steering import seed_chain
         from gan_kit.images import contact_sheet
 
         model, garment = self.load()
@@ -234,8 +253,29 @@ class Evaluate:
         report(result, figure_lines(result), self.json)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Demo:
+    """Start the web app."""
+
+    model: Annotated[UseAppendAction[list[str]], arg(aliases=["-m"])] = field(default_factory=list)
+    """A bundled name, a model folder or a Hub id; repeat it for the other direction. By default both bundled models."""
+    host: str = "127.0.0.1"
+    """The address to listen on. The app has no login."""
+    port: int | None = None
+    """By default the first free one from 7860."""
+
+    def run(self) -> None:
+        from bc_gan.model import BCGAN
+        from bc_gan.web.app import STYLE, build
+        from gan_kit.devices import best_device
+        from gan_kit.web import serve
+
+        models = [BCGAN.from_pretrained(name, map_location=best_device()) for name in self.model or DIRECTIONS]
+        serve(build(models), STYLE, self.host, self.port)
+
+
 def main(args: Sequence[str] | None = None) -> None:
-    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate)
+    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate, Demo)
     run_command(
         {command.__name__.lower(): command for command in commands},
         args,

@@ -19,11 +19,15 @@ def opponent(images: Tensor) -> Tensor:
     return torch.stack([(red + green + blue) / 3, red - green, (red + green) / 2 - blue], 1)
 
 
+def garment_mask(images: Tensor) -> Tensor:
+    return ((0.985 - images.amin(1, keepdim=True)) / 0.05).clamp(0, 1)
+
+
 def describe(images: Tensor) -> dict[str, Tensor]:
     """Named groups of features, each (batch, n), for pictures on a white ground."""
     colours = opponent(images)
     light = colours[:, :1]
-    mask = ((0.985 - images.amin(1, keepdim=True)) / 0.05).clamp(0, 1)
+    mask = garment_mask(images)
     area = mask.sum((2, 3)) + 1
     mean = (colours * mask).sum((2, 3)) / area
     relief = (colours - mean[:, :, None, None]) * mask
@@ -77,3 +81,14 @@ class Codebook(nn.Module):
     def forward(self, groups: Mapping[str, Tensor]) -> Tensor:
         with torch.autocast(self.mean.device.type, enabled=False):
             return (torch.cat(list(groups.values()), 1) - self.mean) @ self.basis
+
+
+class Look(nn.Module):
+    """A garment's look: its descriptor's principal components, fitted to one side's photos."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        self.codebook = Codebook(descriptor_dim(), outputs)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.codebook(describe(images))

@@ -8,24 +8,24 @@ from bc_gan.stylegan import SLOPE
 
 
 class LatentEncoder(nn.Module):
-    """Joins the given garment's features with f(z), and returns a step for z.
+    """Joins the given garment's look with f(z), and returns a step for z.
 
     A match is f(z + step), so it cannot leave the styles that g has learnt to draw.
     """
 
-    def __init__(self, feature_dim: int, z_dim: int, w_dim: int, width: int) -> None:
+    def __init__(self, look_dim: int, z_dim: int, w_dim: int, width: int) -> None:
         super().__init__()
-        self.given = nn.Linear(feature_dim, width)
+        self.given = nn.Linear(look_dim, width)
         self.sample = nn.Linear(z_dim + w_dim, width)
-        self.gate = nn.Linear(feature_dim, width)
+        self.gate = nn.Linear(look_dim, width)
         self.hidden = nn.Linear(width, width)
         self.out = nn.Linear(width, z_dim)
         nn.init.zeros_(self.out.weight)
         nn.init.zeros_(self.out.bias)
 
-    def forward(self, features: Tensor, z: Tensor, w: Tensor) -> Tensor:
-        x = F.leaky_relu(self.given(features) + self.sample(torch.cat([z, w], 1)), SLOPE)
-        return self.out(F.leaky_relu(self.hidden(x) * (1 + self.gate(features)), SLOPE))
+    def forward(self, look: Tensor, z: Tensor, w: Tensor) -> Tensor:
+        x = F.leaky_relu(self.given(look) + self.sample(torch.cat([z, w], 1)), SLOPE)
+        return self.out(F.leaky_relu(self.hidden(x) * (1 + self.gate(look)), SLOPE))
 
 
 class _Unit(nn.Module):

@@ -38,7 +38,7 @@ def frame(photo: Image.Image, at_most: int, name: str = "the image") -> Image.Im
     mask = _garment_mask(pixels.astype(np.float32))
     if mask is None:
         warnings.warn(
-            f"the backdrop of {name} is not plain, so it counts as part of the garment; a plain one gives better matches",
+            f"the backdrop of {name} is not plain, so it counts as garment; a plain one gives better matches",
             BusyBackdropWarning,
             stacklevel=3,
         )

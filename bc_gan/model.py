@@ -1,10 +1,9 @@
 """BC-GAN's public calls: pictures in, pictures and scores out."""
 
-import hashlib
-import secrets
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -14,14 +13,30 @@ from PIL import Image
 from torch import Tensor
 
 from bc_gan.cards import bcgan_card
+from bc_gan.directions import sides
 from bc_gan.framing import read_garment
+from bc_gan.guide import haze, silhouette
 from bc_gan.network import BCGANConfig, BCGANNetwork
+from bc_gan.steering import (
+    DOUBTFUL,
+    RareWishWarning,
+    Wish,
+    category_index,
+    colour_index,
+    distinct_first,
+    seed_chain,
+    whole_number,
+)
 from gan_kit.devices import fast_precision
 from gan_kit.images import GENERATED, ImageLike, list_images
 from gan_kit.tensors import to_images, to_tensor
 
+Catalogue = Iterable[ImageLike] | str | PathLike[str]
+OnError = Callable[[Exception], object] | None
+
 CHUNK = 8  # pictures drawn at once on a CPU; more spill out of its cache
 GPU_CHUNK = 64
+SEARCH_BLOCK, SEARCH_LIMIT = 2048, 32_768  # seeds that a steered request looks through: at a time, and at most
 
 
 @dataclass(frozen=True)
@@ -45,68 +60,73 @@ class BCGAN(BCGANNetwork):
     bundled = Path(__file__).parent / "pretrained"
 
     @torch.inference_mode()
-    def generate(self, garment: ImageLike, n: int = 8, seed: int | None = None) -> list[Match]:
-        """`n` matches, best first. Without a seed, each call gives new ones."""
-        seeds = seed_chain(seed, _whole_number("n", n, 1))
+    def generate(
+        self,
+        garment: ImageLike,
+        n: int = 8,
+        seed: int | None = None,
+        *,
+        category: str | None = None,
+        color: str | None = None,
+        like: ImageLike | None = None,
+    ) -> list[Match]:
+        """`n` matches, best first. Without a seed, each call gives new ones.
+
+        `category` is one of `config.categories`, `color` a colour's name, and `like` a garment of the made side.
+        """
+        n = whole_number("n", n, 1)
+        liked = None if like is None else self.made_look(self._read(like))
+        wish = Wish(colour_index(color), category_index(category, self.config.categories), liked)
         given = self._read(garment)
-        features = self.critic.given_features(given)
+        look = self.given_look(given)
         matches: list[Match] = []
-        for start in range(0, n, self._chunk):
-            part = seeds[start : start + self._chunk]
-            z, noise = self.draw_noise(part)
-            _, w = self.encode(features if self.config.flow == "latent" else given, z, noise)
-            pictures = self._draw(w, noise)
-            scores = self.critic.score(features, self.critic.made_features(pictures))
-            matches += map(Match, _marked(pictures), scores, part)
+        for seeds, pictures in self._sample(self._seen(given, look), n, seed, wish):
+            scores = self.scorer.score(look, self.made_look(pictures))
+            matches += map(Match, _marked(pictures), scores, seeds)
         return sorted(matches, key=lambda match: -match.score)
 
     @torch.inference_mode()
     def interpolate(self, garment: ImageLike, seed: int | None = None, steps: int = 5) -> list[Image.Image]:
-        """Eq. 9: pictures from the StyleGAN's own sample for `seed` to the match that the encoder makes of it."""
-        ratios = torch.linspace(0, 1, _whole_number("steps", steps, 2), device=self.device)[:, None]
+        """Eq. 9: pictures from the StyleGAN's own sample to the match that `generate(n=1, seed=seed)` gives."""
+        ratios = torch.linspace(0, 1, whole_number("steps", steps, 2), device=self.device)[:, None]
         given = self._read(garment)
-        z, noise = self.draw_noise(seed_chain(seed, 1))
-        original, w = self.encode(
-            self.critic.given_features(given) if self.config.flow == "latent" else given, z, noise
-        )
+        seen = self._seen(given, self.given_look(given))
+        seeds, _ = next(self._sample(seen, 1, seed, Wish()))
+        z, noise = self.draw_noise(seeds)
+        original, w = self.encode(seen, z, noise)
         mixes = original.lerp(w, ratios).split(self._chunk)
-        return [image for mix in mixes for image in _marked(self._draw(mix, noise.expand(len(mix), -1)))]
+        return [image for mix in mixes for image in _marked(self._draw(mix, noise.expand(len(mix), -1))[0])]
 
     @torch.inference_mode()
-    def rank(
-        self,
-        garment: ImageLike,
-        candidates: Iterable[ImageLike] | str | PathLike[str],
-        on_error: Callable[[Exception], object] | None = None,
-    ) -> list[Ranked]:
+    def side(self, garment: ImageLike) -> str:
+        """Whether a garment is "upper" or "lower", by its outline."""
+        given, made = sides(self.config.direction)
+        return given if self.guide.side(silhouette(self._read(garment))).item() >= 0 else made
+
+    @torch.inference_mode()
+    def rank(self, garment: ImageLike, candidates: Catalogue, on_error: OnError = None) -> list[Ranked]:
         """Real garments of the other side, or a folder of them, by how well they go with `garment`; best first.
 
         With `on_error`, a candidate that cannot be read is left out, and its error passed to that function.
         """
-        if isinstance(candidates, str | PathLike):
-            if not Path(candidates).is_dir():
-                raise NotADirectoryError(
-                    f"{candidates} is not a folder; the candidates are a folder or a list of images"
-                )
-            candidates = list_images(Path(candidates))
-        elif isinstance(candidates, Image.Image) or (isinstance(candidates, np.ndarray) and candidates.ndim < 4):
-            raise ValueError("the candidates are a folder or a list of images, not one image")
-        features = self.critic.given_features(self._read(garment))
-        items, described = [], []
-        for item in candidates:
-            try:
-                described.append(self.critic.made_features(self._read(item)))
-                items.append(item)
-            except (OSError, ValueError) as error:
-                if on_error is None:
-                    raise
-                on_error(error)
-        scores = self.critic.score(features, torch.cat(described)) if items else []
+        look = self.given_look(self._read(garment))
+        items, described = self._describe(candidates, on_error)
+        scores = self.scorer.score(look, torch.cat(described)) if items else []
         return sorted(map(Ranked, items, scores), key=lambda ranked: -ranked.score)
 
-    def draw_noise(self, seeds: Sequence[int]) -> tuple[Tensor, Tensor]:
+    @torch.inference_mode()
+    def nearest(self, pictures: Catalogue, catalogue: Catalogue, on_error: OnError = None) -> list[ImageLike]:
+        """For each picture, such as a match's, the item of the catalogue that looks most like it."""
+        _, wanted = self._describe(pictures, None)
+        items, looks = self._describe(catalogue, on_error)
+        if not items:
+            raise ValueError("the catalogue holds no photo that can be read")
+        table = torch.cat(looks)
+        return [items[int((table - look).norm(dim=1).argmin())] for look in wanted]
+
+    def draw_noise(self, seeds: Sequence[int], pixels: bool = True) -> tuple[Tensor, Tensor]:
         """z and g's pixel noise. Each seed has its own CPU generator, so neither batch nor device changes a match."""
-        sizes = [self.config.stylegan.z_dim, self.stylegan.synthesis.noise_dim]
+        sizes = [self.config.stylegan.z_dim, self.stylegan.synthesis.noise_dim * pixels]
         drawn = np.stack([np.random.default_rng(seed).standard_normal(sum(sizes), np.float32) for seed in seeds])
         z, noise = torch.from_numpy(drawn).to(self.device).split(sizes, 1)
         return z, noise
@@ -121,21 +141,68 @@ class BCGAN(BCGANNetwork):
     def _read(self, photo: ImageLike) -> Tensor:
         return to_tensor([read_garment(photo, self.config.stylegan.size)], self.device)
 
-    def _draw(self, w: Tensor, noise: Tensor) -> Tensor:
+    def _describe(self, photos: Catalogue, on_error: OnError) -> tuple[list[ImageLike], list[Tensor]]:
+        if isinstance(photos, str | PathLike):
+            if not Path(photos).is_dir():
+                raise NotADirectoryError(f"{photos} is not a folder; give a folder or a list of images")
+            photos = list_images(Path(photos))
+        elif isinstance(photos, Image.Image) or (isinstance(photos, np.ndarray) and photos.ndim < 4):
+            raise ValueError("give a folder or a list of images, not one image")
+        items, described = [], []
+        for photo in photos:
+            try:
+                described.append(self.made_look(self._read(photo)))
+                items.append(photo)
+            except (OSError, ValueError) as error:
+                if on_error is None:
+                    raise
+                on_error(error)
+        return items, described
+
+    def _seen(self, given: Tensor, look: Tensor) -> Tensor:
+        """The given garment as the encoder takes it."""
+        return look if self.config.flow == "latent" else given
+
+    def _draw(self, w: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         with fast_precision(self.device):
-            return self.stylegan.synthesis(w, noise).float().clamp_(-1, 1)
+            pictures, matte = self.stylegan.synthesis.paint(w, noise)
+        return pictures.float().clamp(-1, 1), matte
 
+    def _sample(self, seen: Tensor, n: int, seed: int | None, wish: Wish) -> Iterator[tuple[list[int], Tensor]]:
+        """`n` seeds with their pictures, a few at a time. A ghost gives way to the next seed while any is left."""
+        seeds, w = self._candidates(seen, n, seed, wish)
+        start = 0
+        while n:
+            end = start + min(n, self._chunk)
+            pictures, matte = self._draw(w[start:end], self.draw_noise(seeds[start:end])[1])
+            clear = (haze(matte) <= self.guide.haze_limit) | (len(seeds) - end < n)
+            if kept := [seed for seed, keep in zip(seeds[start:end], clear.tolist(), strict=True) if keep]:
+                yield kept, pictures[clear]
+            n, start = n - len(kept), end
 
-def seed_chain(seed: int | None, count: int) -> list[int]:
-    """`seed` itself, then seeds hashed from it, so that the batches of 0 and 1 have nothing in common."""
-    first = secrets.randbits(32) if seed is None else _whole_number("seed", seed, 0)
-    return [first] + [int.from_bytes(hashlib.sha256(f"{first}:{i}".encode()).digest()[:4]) for i in range(1, count)]
-
-
-def _whole_number(name: str, value: object, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
-    return int(value)
+    def _candidates(self, seen: Tensor, n: int, seed: int | None, wish: Wish) -> tuple[list[int], Tensor]:
+        """Seeds in the order in which to draw them, with their w."""
+        cheap = self.config.flow == "latent"  # there a candidate costs no pass of g
+        needed = 2 * n + 8 if cheap else n
+        most = needed if wish.empty else max(SEARCH_LIMIT, needed) if cheap else 32 * n
+        seeds, found, met = seed_chain(seed, most), [], 0
+        block = SEARCH_BLOCK if cheap else self._chunk
+        for start in range(0, most, block):
+            with fast_precision(self.device) if not cheap else nullcontext():
+                w = self.encode(seen, *self.draw_noise(seeds[start : start + block], pixels=not cheap))[1].float()
+            looks, colours, categories = self.guide(w)
+            shortfall = wish.shortfall(colours, categories)
+            found.append((w, looks, shortfall))
+            met += int((shortfall == 0).sum())
+            if met >= (needed if wish.empty else 4 * needed if wish.look is None else SEARCH_BLOCK):
+                break
+        w, looks, shortfall = map(torch.cat, zip(*found, strict=True))
+        order = wish.order(looks, shortfall)
+        order = distinct_first(order[: max(needed, min(met, 4 * needed))], looks, shortfall)
+        if doubtful := int((shortfall[order[:n]] > DOUBTFUL).sum()):
+            message = f"the model seldom draws that for this garment, so {doubtful} of the {n} may be something else"
+            warnings.warn(message, RareWishWarning, stacklevel=5)
+        return [seeds[index] for index in order], w[order]
 
 
 def _marked(pictures: Tensor) -> list[Image.Image]:

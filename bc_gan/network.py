@@ -1,13 +1,15 @@
-"""BC-GAN's networks as one module: frozen f and g, the encoder e, and D_cmp for scoring."""
+"""BC-GAN's networks as one module: frozen f and g, the encoder e, the scorer and the guide."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 from torch import Tensor
 
-from bc_gan.compatibility import CompatibilityCritic
+from bc_gan.descriptor import Look
 from bc_gan.directions import Direction
 from bc_gan.encoders import ImageEncoder, LatentEncoder
+from bc_gan.guide import Guide
+from bc_gan.scorer import Scorer
 from bc_gan.stylegan import StyleGAN, StyleGANConfig
 from gan_kit.hub import HubModel
 from gan_kit.settings import require_positive
@@ -20,12 +22,12 @@ class BCGANConfig:
     flow: Literal["latent", "image"] = "latent"
     encoder_widths: tuple[int, ...] = (16, 32, 64, 128)  # image flow: each stage's channels,
     encoder_units: tuple[int, ...] = (1, 1, 1, 1)  # and its number of units
-    feature_dim: int = 32
-    tower_widths: tuple[int, ...] = ()  # D_cmp's convolutions; none for fixed descriptors
+    look_dim: int = 32
     width: int = 256  # of the perceptrons
+    categories: tuple[str, ...] = ()  # those that `generate` can be steered to; training takes them from the data
 
     def __post_init__(self) -> None:
-        require_positive(self, "feature_dim", "width")
+        require_positive(self, "look_dim", "width")
         if not self.encoder_widths or len(self.encoder_widths) != len(self.encoder_units):
             raise ValueError("encoder_widths and encoder_units each need one number a stage")
 
@@ -38,16 +40,18 @@ class BCGANNetwork(HubModel):
         shape = config.stylegan
         self.stylegan = StyleGAN(shape).requires_grad_(False)
         self.encoder = (
-            LatentEncoder(config.feature_dim, shape.z_dim, shape.w_dim, config.width)
+            LatentEncoder(config.look_dim, shape.z_dim, shape.w_dim, config.width)
             if config.flow == "latent"
             else ImageEncoder(config.encoder_widths, config.encoder_units, shape.w_dim)
         )
-        self.critic = CompatibilityCritic(config.feature_dim, config.width, config.tower_widths)
+        self.given_look, self.made_look = Look(config.look_dim), Look(config.look_dim)
+        self.scorer = Scorer(config.look_dim)
+        self.guide = Guide(shape.w_dim, config.width, config.look_dim, len(config.categories) + 1)
 
     def encode(self, given: Tensor, z: Tensor, noise: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The style embeddings before and after e: f(z), and that of the match.
 
-        `given` is one garment or one for each z: as features in the latent flow, as pictures in the image flow.
+        `given` is one garment or one for each z: as looks in the latent flow, as pictures in the image flow.
         """
         original = self.stylegan.mapping(z)
         if self.config.flow == "latent":

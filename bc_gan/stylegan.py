@@ -153,7 +153,7 @@ class Synthesis(nn.Module):
         self.noise_dim = sum(self.noise_sizes)
 
     def forward(self, w: Tensor, noise: Tensor | None = None) -> Tensor:
-        """`w` is (batch, w_dim), or (batch, blocks, w_dim) to mix styles. `noise`, (batch, noise_dim), is else drawn."""
+        """`w` is (batch, w_dim), or (batch, blocks, w_dim) to mix styles. `noise` is (batch, noise_dim)."""
         return self.paint(w, noise)[0]
 
     def paint(self, w: Tensor, noise: Tensor | None = None) -> tuple[Tensor, Tensor]:

@@ -41,7 +41,7 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
         raise NotImplementedError
 
     @classmethod
-    def from_pretrained(  # type: ignore[override]
+    def from_pretrained(
         cls,
         pretrained_model_name_or_path: str | os.PathLike[str],
         *,
@@ -92,7 +92,7 @@ class HubModel(nn.Module, PyTorchModelHubMixin):
         except (OSError, ValueError) as error:
             raise OSError(f"{unknown} that can be reached: {str(error).splitlines()[0]}") from error
 
-    def save_pretrained(  # type: ignore[override]
+    def save_pretrained(
         self, save_directory: str | os.PathLike[str], *, push_to_hub: bool = False, **hub_options: Any
     ) -> str | None:
         """Write config, weights and card. Each file is replaced whole, so the folder loads at any moment."""

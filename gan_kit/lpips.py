@@ -26,7 +26,7 @@ class LPIPS(nn.Module):
         self.weights = nn.ParameterList(_calibration(network))
         self.register_buffer("shift", torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
         self.register_buffer("scale", torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
-        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).to(memory_format=torch.channels_last)
 
     def embed(self, images: Tensor) -> Tensor:
         """Vectors whose squared Euclidean distance is LPIPS, so n pictures take n passes for all their pairs."""

@@ -12,10 +12,10 @@ T = TypeVar("T")
 
 def from_plain(kind: type[T], data: Mapping[str, Any]) -> T:
     """Rebuild a config from JSON data. An unknown key or a wrong type is an error."""
-    hooks = {float: lambda value: float(value) if type(value) is int else value}
+    hooks = {float: lambda value: float(value) if type(value) in (int, str) else value}
     try:
         return dacite.from_dict(kind, data, dacite.Config(strict=True, cast=[tuple], type_hooks=hooks))
-    except (dacite.DaciteError, TypeError) as error:
+    except (dacite.DaciteError, TypeError, ValueError) as error:
         raise ValueError(f"bad settings: {error}") from error
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 import bc_gan
 from bc_gan import BCGAN
 from bc_gan.cli import main
-from bc_gan.directions import DIRECTIONS, sides
+from bc_gan.directions import DIRECTIONS
 from gan_kit.images import GENERATED
 from gan_kit.tensors import to_images
 
@@ -33,7 +33,7 @@ def psnr(a, b):
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
 def test_a_bundled_model_makes_its_stored_picture(direction):
-    (match,) = BCGAN.from_pretrained(direction).generate(EXAMPLES / f"{sides(direction)[0]}-1.png", n=1, seed=0)
+    (match,) = BCGAN.from_pretrained(direction).generate(STORED / "given.png", n=1, seed=0)
     assert psnr(match.image, Image.open(STORED / f"{direction}.png")) > 40
 
 
@@ -58,7 +58,7 @@ def test_a_path_an_image_and_an_array_are_the_same(model):
 
 def test_the_given_garment_changes_the_matches(model):
     first, second = ({m.seed: m.image for m in model.generate(EXAMPLES / f"upper-{i}.png", 8, 0)} for i in (1, 2))
-    assert np.median([psnr(first[seed], second[seed]) for seed in first]) < 25
+    assert np.median([psnr(first[seed], second[seed]) for seed in first.keys() & second.keys()]) < 25
 
 
 def test_eq9_runs_from_the_stylegans_sample_to_the_match(model):

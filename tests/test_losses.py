@@ -7,7 +7,7 @@ import torch
 from torch import tensor
 
 from bc_gan.training import losses
-from bc_gan.training.embedding_critic import Pool
+from bc_gan.training.pool import Pool
 from bc_gan.training.stylegan_anchored import matte_loss, ripple_loss, transport_loss
 
 THREE_TO_ONE = math.log(3)  # the logit of 3/4
@@ -34,6 +34,10 @@ def test_eq4_compatibility_loss(mismatched, expected):
 
 def test_eq5_diversity_loss():
     assert losses.diversity_loss(lambda a, b: (a - b).abs(), tensor([1.0, 5.0]), tensor([2.0, 2.0])) == -2
+
+
+def test_variety_loss():
+    assert losses.variety_loss(tensor([[0.9, 0.0]]), tensor([[0.0, 0.0]])).item() == pytest.approx(math.log(10) / 2)
 
 
 def test_r1_is_the_squared_slope():

@@ -30,10 +30,10 @@ ROOT = Path(__file__).parents[1]
 QUICK = [
     "stylegan.sketch_steps=2",
     "stylegan.critic_warmup=1",
-    "matcher.shortcut_samples=16",
+    "matcher.samples=16",
     "matcher.diversity_every=2",
 ]
-PAPER_FLOW = ["model.flow=image", "model.tower_widths=[8]", "matcher.shortcut=false", "matcher.batch=4"]
+PAPER_FLOW = ["model.flow=image", "matcher.tower_widths=[8]", "matcher.batch=4"]
 PLAIN = ["stylegan.method=adversarial", "model.stylegan.matte=false", "model.stylegan.projected_stem=false"]
 
 
@@ -235,4 +235,4 @@ def test_eq6_weighs_its_terms(trained, prepared):
         *_, update = MatcherStage(BCGAN.from_pretrained(trained / "model"), outfits, recipe, dict).updates(0)
         terms.append(update.losses)
     ratios = {name: (terms[1][name] / terms[0][name]).item() for name in terms[0]}
-    assert ratios == pytest.approx({"adversarial": 1, "diversity": 2, "compatibility": 3})
+    assert ratios == pytest.approx({"adversarial": 1, "diversity": 2, "compatibility": 3, "variety": 1})

@@ -26,6 +26,7 @@ class Garments:
     def __init__(self, rows: datasets.Dataset, size: int) -> None:
         self.rows, self.size = rows, size
         self.ids: list[str] = rows["id"][:]
+        self.categories: list[str] = rows["category"][:]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -82,7 +83,7 @@ class Outfits:
         self.pair_groups = self.groups[self.pairs[:, 0]]
 
     def draw_pairs(self, count: int) -> Tensor:
-        """Random (given, made) indices, rounded down to an even count. Row i shares its group with row i + count / 2."""
+        """Random (given, made) indices, an even count of them. Row i shares its group with row i + count / 2."""
         first = torch.randint(len(self.pairs), (count // 2,))
         return self.pairs[torch.cat([first, same_group(self.pair_groups, first)])]
 

@@ -11,7 +11,8 @@ from tqdm import tqdm
 from bc_gan.data.outfits import Outfits, Part
 from bc_gan.data.prepare import open_outfits
 from bc_gan.evaluation.judge import Judge, judge_features, preference
-from bc_gan.model import BCGAN, seed_chain
+from bc_gan.model import BCGAN
+from bc_gan.steering import seed_chain
 from gan_kit import metrics
 from gan_kit.devices import best_device
 from gan_kit.feature_cache import extractor_size, extractor_suffix, pooled_features

@@ -34,6 +34,11 @@ def diversity_loss(distance: Callable[[Tensor, Tensor], Tensor], first: Tensor, 
     return -distance(first, second).mean()
 
 
+def variety_loss(first: Tensor, second: Tensor) -> Tensor:
+    """For the looks of two matches of each input. The logarithm lets no component collapse while others spread."""
+    return -((first - second).abs() + 0.1).log().mean()
+
+
 def r1_penalty(critic: Callable[[Tensor], Tensor], real: Tensor) -> Tensor:
     """The mean squared length of the critic's gradient at real samples."""
     real = real.detach().requires_grad_()

@@ -20,12 +20,13 @@ class StyleGANRecipe:
     sketch_steps: int = 700  # the first steps: pixel losses only
     decay_steps: int = 1000  # from here on the rate falls as the inverse square root of the step
     anchored_share: float = 0.5  # how much of a batch reconstructs real photos
+    code_slide: float = 0.9  # how far, at most, a photo's code moves towards f's nearest sample
     code_noise: float = 0.15
     pixel_weight: float = 15.0
     perceptual_weight: float = 1.0
     ripple_weight: float = 60.0
-    matte_weight: float = 3.0
-    transport_batch: int = 512
+    matte_weight: float = 6.0
+    transport_batch: int = 1024
     backbone: str = "resnet18.tv_in1k"
     semantics: str = "vit_small_patch14_dinov2.lvd142m"
     critic_width: int = 64
@@ -42,23 +43,24 @@ class StyleGANRecipe:
 
 @dataclass(frozen=True)
 class MatcherRecipe:
-    """The encoder's stage. The papers' ablations are `diversity_weight=0`, `realism_critic` "none" or "pixels",
+    """The encoder's stage. The paper's ablations are `diversity_weight=0`, `realism_critic` "none" or "pixels",
     `compatibility_weight=0` and `contrastive=false`."""
 
-    steps: int = 3000
+    steps: int = 1600
     batch: int = 128  # given garments a step
     rate: float = 0.001
     critic_rate: float = 0.001
     average_steps: int = 200
     critic_warmup: int = 200  # steps in which the new critics learn without teaching
     diversity_weight: float = 1.0  # the paper's lambda 1
-    compatibility_weight: float = 3.0  # the paper's lambda 2
+    compatibility_weight: float = 2.0  # the paper's lambda 2
+    variety_weight: float = 2.0  # keeps a batch from being all one colour, which Eq. 5 alone allows
     contrastive: bool = True
     realism_critic: Literal["embedding", "pixels", "none"] = "embedding"
     pool: int = 100
-    shortcut: bool = True  # D_cmp reads a made garment's features off its w, so g runs only for the diversity loss
-    shortcut_samples: int = 4096
-    feature_noise: float = 0.2  # blurs what D_cmp and e see of a garment, so that they cannot learn pairs by heart
+    tower_widths: tuple[int, ...] = ()  # D_cmp's convolutions. With none it sees looks, and g need not run for it
+    look_noise: float = 0.5  # blurs what D_cmp and e see of a garment, so that they cannot learn pairs by heart
+    samples: int = 6144  # of the StyleGAN, to which the guide is fitted
     diversity_every: int = 8
     diversity_inputs: int = 2  # given garments whose two samples are compared
     diversity_size: int = 32

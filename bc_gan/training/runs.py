@@ -10,6 +10,7 @@ from bc_gan.data.prepare import open_outfits
 from bc_gan.directions import Direction, sides
 from bc_gan.model import BCGAN
 from bc_gan.stylegan import StyleGAN
+from bc_gan.training.fitting import common_categories
 from bc_gan.training.matcher import MatcherStage
 from bc_gan.training.presets import PRESETS, Preset
 from bc_gan.training.stylegan_adversarial import AdversarialStage
@@ -116,9 +117,10 @@ class _Run:
     def bcgan(self, stylegan: StyleGAN) -> BCGAN:
         """The model before the encoder's stage: new, or `--init`'s, around `stylegan`."""
         self.trainer.reseed("bcgan")
-        model = BCGAN(self.preset.model)
+        model = BCGAN(replace(self.preset.model, categories=common_categories(self.outfits.made)))
         if isinstance(self.init, BCGAN):
-            model.load_state_dict(self.init.state_dict())
+            for part in ("encoder", "given_look", "made_look", "scorer"):
+                model.get_submodule(part).load_state_dict(self.init.get_submodule(part).state_dict())
         model.stylegan.load_state_dict(stylegan.state_dict())
         model.about = {"stylegan": dict(stylegan.about)}
         model.about = self.about(model, 0)

@@ -29,6 +29,7 @@ CODE_WEIGHTS = {"outline": 1.0, "colour": 0.7, "spread": 0.3, "relief": 0.6, "te
 CODE_WHITENING = 0.4
 SEMANTICS_SIZE = 112
 CONDITION_DIM = 24
+NEIGHBOUR_SAMPLES = 1024
 MAPPING_RATE = 0.02
 MAPPING_EVERY = 4  # after the sketch steps
 SKETCH_RATE = 0.016
@@ -109,8 +110,13 @@ class AnchoredStage(StyleGANStage):
         chosen = torch.randint(len(self.photos), (count,))
         real = self.photos.take(chosen, self.model.device)
         with torch.no_grad():
-            w = torch.cat([self.codes[chosen], self.model.mapping(self.noise(recipe.batch - count))])
+            samples = self.model.mapping(self.noise(max(recipe.batch, NEIGHBOUR_SAMPLES))).float()
+            # Each code slides towards f's nearest sample, so that what photos teach holds where f lands too.
+            nearest = samples[torch.cdist(self.codes[chosen], samples).argmin(1)]
+            codes = self.codes[chosen].lerp(nearest, recipe.code_slide * torch.rand(count, 1, device=nearest.device))
+            w = torch.cat([codes, samples[: recipe.batch - count]])
         fake, matte = self._paint(w)
+        anchored = torch.arange(len(w), device=w.device) < count
         # A shift moves the backbone's stride grid, so that g cannot paint to it.
         reach = max(1, real.shape[-1] // 32)
         move = torch.randint(-reach, reach + 1, (2,)).tolist()
@@ -120,14 +126,17 @@ class AnchoredStage(StyleGANStage):
             losses = {
                 "pixels": recipe.pixel_weight * F.l1_loss(fake[:count], real),
                 "ripple": recipe.ripple_weight * ripple_loss(fake),
-                "matte": recipe.matte_weight * matte_loss(matte[:count], real),
+                "matte": recipe.matte_weight * matte_loss(matte, real),
                 "perceptual": recipe.perceptual_weight * torch.stack(distances).sum(),
             }
             if teach:
-                losses["adversarial"] = torch.stack([generator_loss(x) for x in self.critic(fake_maps, w)]).mean()
+                losses["adversarial"] = torch.stack(
+                    [generator_loss(x) for x in self.critic(fake_maps, w, anchored)]
+                ).mean()
             yield Update("synthesis", losses)
         both = [torch.cat([a, b.detach()]) for a, b in zip(real_maps, fake_maps, strict=True)]
-        verdicts = self.critic(both, torch.cat([w[:count], w]))
+        decoys = anchored[torch.randperm(len(w))[:count]]  # for the real photos, so that the flag gives nothing away
+        verdicts = self.critic(both, torch.cat([w[:count], w]), torch.cat([decoys, anchored]))
         yield Update("critic", {f"level{i}": critic_loss(x[:count], x[count:]) for i, x in enumerate(verdicts)})
 
     def _paint(self, w: Tensor) -> tuple[Tensor, Tensor]:
@@ -148,11 +157,16 @@ def transport_loss(samples: Tensor, targets: Tensor) -> Tensor:
 
 
 def matte_loss(matte: Tensor, real: Tensor) -> Tensor:
-    """Keeps the matte shut on the ground and open on the garment, with a margin. Pixel losses barely see a halo."""
+    """Keeps the matte shut on the ground and open on the garment, with a margin. Pixel losses barely see a halo.
+
+    The first mattes belong to the `real` photos. The rest have no photo, and need only be sure of their own outline.
+    """
     if not matte.numel():
         return matte.sum()
     darkest = real.amin(1, keepdim=True)
-    ground, garment = (-F.max_pool2d(-region.float(), 3, 1, 1) for region in (darkest > 0.96, darkest < 0.88))
+    own = matte[len(real) :]
+    regions = torch.cat([darkest > 0.96, own < 0]), torch.cat([darkest < 0.88, own > 0])
+    ground, garment = ((F.avg_pool2d(region.float(), 3, 1, 1, count_include_pad=False) > 0.95) for region in regions)
     return (F.relu(2 + matte) * ground + F.relu(2 - matte) * garment).mean()
 
 

@@ -86,6 +86,7 @@ class FeatureCritic(nn.Module):
     """Small patch critics on a frozen network's feature maps, one a level.
 
     They see the leading components of w too, and so can ask for denim's details on jeans and not on skirts.
+    And they know which fakes are reconstructions: else g would make up for smooth reconstructions with harsh samples.
     """
 
     def __init__(self, channels: list[int], width: int, condition_dim: int) -> None:
@@ -95,8 +96,8 @@ class FeatureCritic(nn.Module):
             _PatchHead(inputs, width, stride, condition_dim) for inputs, stride in zip(channels, (2, 1, 1), strict=True)
         )
 
-    def forward(self, maps: list[Tensor], w: Tensor) -> list[Tensor]:
-        condition = F.normalize(w[:, : self.condition_dim])
+    def forward(self, maps: list[Tensor], w: Tensor, anchored: Tensor) -> list[Tensor]:
+        condition = torch.cat([F.normalize(w[:, : self.condition_dim - 1]), anchored[:, None] * 2.0 - 1], 1)
         return [head(level * INPUT_GAIN, condition) for head, level in zip(self.heads, maps, strict=True)]
 
 

@@ -1,22 +1,7 @@
-"""The style-embedding critic D_se, and its pool of earlier embeddings."""
-
-from itertools import pairwise
+"""The pool of earlier embeddings that D_se also learns from."""
 
 import torch
 from torch import Tensor, nn
-
-from bc_gan.stylegan import SLOPE
-
-
-def perceptron(*sizes: int) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for a, b in pairwise(sizes):
-        layers += [nn.Linear(a, b), nn.LeakyReLU(SLOPE)]
-    return nn.Sequential(*layers[:-1])
-
-
-def embedding_critic(w_dim: int, width: int) -> nn.Sequential:
-    return perceptron(w_dim, width, width, width, 1)
 
 
 class Pool(nn.Module):

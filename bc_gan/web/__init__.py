@@ -1,0 +1,1 @@
+"""The outfit app: `bc-gan demo`."""

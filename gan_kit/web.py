@@ -1,0 +1,76 @@
+"""What every Gradio app of Makeover shares: safe defaults, and errors as sentences in the page."""
+
+import functools
+import html
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+import gradio as gr
+from PIL import Image
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+MAX_UPLOAD = "40mb"
+KEEP_SECONDS = 3600  # uploads, results and visitors' state
+QUEUE_SIZE = 64
+
+
+def page(title: str) -> gr.Blocks:
+    return gr.Blocks(title=title, analytics_enabled=False, delete_cache=(KEEP_SECONDS // 6, KEEP_SECONDS))
+
+
+def serve(app: gr.Blocks, style: str, host: str, port: int | None, block: bool = True) -> str:
+    """Start an app and return its address. It asks no other host for anything."""
+    theme = gr.themes.Soft(
+        primary_hue="stone", neutral_hue="stone", font=["system-ui", "sans-serif"], font_mono=["monospace"]
+    )
+    _, address, _ = app.queue(max_size=QUEUE_SIZE, api_open=False).launch(
+        server_name=host,
+        server_port=port,
+        share=False,
+        theme=theme,
+        css=style,
+        max_file_size=MAX_UPLOAD,
+        run_history=False,
+        enable_monitoring=False,
+        ssr_mode=False,
+        footer_links=["api"],
+        state_session_capacity=1000,
+        prevent_thread_lock=not block,
+    )
+    return address
+
+
+def sentences(function: Callable[P, R]) -> Callable[P, R]:
+    """Show bad input's error in the page. It may quote a file's name, and Gradio would render that as HTML."""
+
+    @functools.wraps(function)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return function(*args, **kwargs)
+        except (ValueError, OSError) as error:
+            text = str(error)
+            raise gr.Error(html.escape(text, quote=False), print_exception=False) from error
+
+    return wrapped
+
+
+def upload(**options: Any) -> gr.Image:
+    """An image input that hands over the uploaded file as it is, for `read_image`.
+
+    Events may set its value but no other property, since Gradio would then build a plain one in its place.
+    """
+    component = gr.Image(
+        type="filepath", image_mode=None, format="png", sources=["upload", "clipboard"], buttons=[], **options
+    )
+    peek = component.preprocess
+
+    def hand_over(payload: Any) -> Any:
+        try:
+            return peek(payload)
+        except (OSError, Image.DecompressionBombError):  # Gradio opens the file first; our reader says what is wrong
+            return payload.path
+
+    component.preprocess = hand_over  # type: ignore[method-assign]  # a subclass makes Gradio write into our package
+    return component
