@@ -66,7 +66,7 @@ def _shrunk(photo: Image.Image, at_most: int) -> Image.Image:
 
 def _is_framed(pixels: np.ndarray) -> bool:
     side = len(pixels)
-    box = Image.fromarray(pixels.min(2) < 245).getbbox()  # JPEG ringing stays above this
+    box = Image.fromarray((pixels < 245).view(np.uint8)).getbbox()  # JPEG ringing stays above this
     if pixels.shape[1] != side or not box:
         return False
     left, top, right, bottom = (edge / side for edge in box)
