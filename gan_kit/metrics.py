@@ -61,6 +61,6 @@ def figure_lines(result: Mapping[str, Any]) -> list[str]:
     """An evaluation's figures as text, each with its interval if it has one."""
     intervals = {name: f"  ({low:.3f} to {high:.3f})" for name, (low, high) in result["intervals"].items()}
     figures = [
-        f"{name:28}{value:9.3f}{intervals.get(name, '')}" for name, value in result.items() if isinstance(value, float)
+        f"{value:10.3f}  {name}{intervals.get(name, '')}" for name, value in result.items() if isinstance(value, float)
     ]
     return [*figures, ", ".join(f"{key} {value}" for key, value in result["protocol"].items())]

@@ -7,6 +7,7 @@ os.environ["HF_ASSETS_CACHE"] = CACHE.name
 
 import pytest
 import torch
+from accelerate.state import AcceleratorState
 from hypothesis import settings
 from synthetic import write_catalogue
 
@@ -18,9 +19,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """Each test has its own working folder and random state."""
+    """Each test has its own working folder, random state and accelerator."""
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
+    AcceleratorState._reset_state(True)  # else a process keeps its first precision
+    yield
+    AcceleratorState._reset_state(True)
 
 
 @pytest.fixture(scope="session")
