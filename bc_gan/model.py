@@ -19,6 +19,7 @@ from bc_gan.guide import haze, silhouette
 from bc_gan.network import BCGANConfig, BCGANNetwork
 from bc_gan.steering import (
     DOUBTFUL,
+    FREE_SEEDS,
     RareWishWarning,
     Wish,
     category_index,
@@ -92,8 +93,7 @@ class BCGAN(BCGANNetwork):
         given = self._read(garment)
         seen = self._seen(given, self.given_look(given))
         seeds, _ = next(self._sample(seen, 1, seed, Wish()))
-        z, noise = self.draw_noise(seeds)
-        original, w = self.encode(seen, z, noise)
+        (original, w), noise = self._styles(seen, seeds), self.draw_noise(seeds)[1]
         mixes = original.lerp(w, ratios).split(self._chunk)
         return [image for mix in mixes for image in _marked(self._draw(mix, noise.expand(len(mix), -1))[0])]
 
@@ -163,6 +163,14 @@ class BCGAN(BCGANNetwork):
         """The given garment as the encoder takes it."""
         return look if self.config.flow == "latent" else given
 
+    def _styles(self, seen: Tensor, seeds: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """Each seed's w before and after the encoder."""
+        draws = self.config.flow == "image"
+        with fast_precision(self.device) if draws else nullcontext():
+            original, w = (style.float() for style in self.encode(seen, *self.draw_noise(seeds, pixels=draws)))
+        free = torch.tensor([seed in FREE_SEEDS for seed in seeds], device=self.device)
+        return original, original.where(free[:, None], w)
+
     def _draw(self, w: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         with fast_precision(self.device):
             pictures, matte = self.stylegan.synthesis.paint(w, noise)
@@ -186,21 +194,24 @@ class BCGAN(BCGANNetwork):
         needed = 2 * n + 8 if cheap else n
         most = needed if wish.empty else max(SEARCH_LIMIT, needed) if cheap else 32 * n
         seeds, found, met = seed_chain(seed, most), [], 0
+        # A likeness is never good enough, so that search goes on into the free seeds.
+        enough = needed if wish.empty else 4 * needed if wish.look is None else most // 3
+        if not wish.empty:
+            seeds[most // 4 :] = [FREE_SEEDS[other] for other in seeds[most // 4 :]]
         block = SEARCH_BLOCK if cheap else self._chunk
         for start in range(0, most, block):
-            with fast_precision(self.device) if not cheap else nullcontext():
-                w = self.encode(seen, *self.draw_noise(seeds[start : start + block], pixels=not cheap))[1].float()
+            w = self._styles(seen, seeds[start : start + block])[1]
             looks, colours, categories = self.guide(w)
             shortfall = wish.shortfall(colours, categories)
             found.append((w, looks, shortfall))
             met += int((shortfall == 0).sum())
-            if met >= (needed if wish.empty else 4 * needed if wish.look is None else SEARCH_BLOCK):
+            if met >= enough:
                 break
         w, looks, shortfall = map(torch.cat, zip(*found, strict=True))
         order = wish.order(looks, shortfall)
         order = distinct_first(order[: max(needed, min(met, 4 * needed))], looks, shortfall)
         if doubtful := int((shortfall[order[:n]] > DOUBTFUL).sum()):
-            message = f"the model seldom draws that for this garment, so {doubtful} of the {n} may be something else"
+            message = f"the model seldom draws that, so {doubtful} of the {n} may be something else"
             warnings.warn(message, RareWishWarning, stacklevel=5)
         return [seeds[index] for index in order], w[order]
 

@@ -17,6 +17,8 @@ LIKENESS_WEIGHT = 0.1
 DUPLICATE_DISTANCE = 1.5  # between looks; two random garments lie about 8 apart
 DUPLICATE_MEMORY = 64  # how many earlier picks a candidate is compared with
 FIRST_SEED_SHARE = 0.02  # the asked seed leads if it is among this share of the best
+# These seeds skip the encoder. Steering falls back on them for what it never puts beside the given garment.
+FREE_SEEDS = range(2**40, 2**40 + 2**32)
 
 
 class RareWishWarning(UserWarning):

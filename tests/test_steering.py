@@ -61,6 +61,13 @@ def test_colour_and_category_are_followed_and_the_seed_alone_brings_a_match_back
     assert all(cloth(match.image)[1] > 0.8 for match in model.generate(TOP, 4, 0, category="shorts"))
 
 
+def test_a_wish_wins_over_the_encoder(trained):
+    model, red = BCGAN.from_pretrained(trained / "model"), garment("upper", "red")  # it puts blue beside red
+    for match in model.generate(red, 8, 0, color="green"):
+        assert cloth(match.image)[0].argmax() == 1
+        assert model.generate(red, 1, match.seed)[0].seed == match.seed
+
+
 def test_like_gives_variations_of_a_garment(model):
     liked = example_paths("lower")[0]
     colour, width = cloth(Image.open(liked))
