@@ -12,7 +12,7 @@ from gan_kit.images import save_generated
 from gan_kit.tensors import to_images
 
 ROOT = Path(__file__).parents[1]
-EXAMPLE_SEEDS = {"upper": (41, 29, 31, 30), "lower": (10, 2, 13, 16)}
+EXAMPLE_SEEDS = {"upper": (32, 29, 35, 47), "lower": (10, 2, 13, 16)}
 TERMS = (
     "For non-commercial research only. Trained on product photos and stylists' pairs by MANGO and UPC "
     "(Datathon 2023), which state no licence: womenswear in mostly neutral colours, from 2019 and 2023."
