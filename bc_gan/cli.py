@@ -11,7 +11,7 @@ from tyro.conf import Positional, UseAppendAction, arg
 from bc_gan.directions import DIRECTIONS, Direction
 from gan_kit.command_line import report, run_command
 from gan_kit.files import unused
-from gan_kit.options import TrainOptions
+from gan_kit.options import PrepareOptions, ServeOptions, SpaceOptions, TrainOptions
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -155,31 +155,29 @@ class Rank(_OnGarment):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prepare:
-    """Turn a catalogue into a Hugging Face DatasetDict, split 4:1 in each direction."""
+class Prepare(PrepareOptions):
+    """Turn a catalogue, or Polyvore, into a Hugging Face DatasetDict, split 4:1 in each direction."""
 
-    source: Positional[Path]
-    """A folder with pairs.csv (upper, lower), an optional items.csv (image, category, group), and the photos."""
-    out: Annotated[Path, arg(aliases=["-o"])]
-    """The folder to create."""
-    seed: int = 0
-    """Decides the split."""
-    skip_bad: bool = False
-    """Leave out missing and broken photos, rather than stop."""
-    json: bool = False
-    """Print the result as JSON."""
+    source: Positional[str]
+    """A folder with pairs.csv (upper, lower) and the photos; a folder of Polyvore; or the Hub id of its items."""
+    merge_below: float | None = None
+    """Photos nearer than this by LPIPS are one garment. By default 0.02 for Polyvore, and 0 (none) for a catalogue."""
+    lpips: Literal["vgg", "alex", "untrained"] = "vgg"
+    """The network that compares them."""
 
     def run(self) -> None:
-        from bc_gan.data.prepare import prepare
+        from bc_gan.data.prepare import match_counts, prepare
 
-        splits, problems = prepare(self.source, self.out, self.seed, self.skip_bad)
+        splits, problems = prepare(self.source, self.out, self.seed, self.skip_bad, self.merge_below, self.lpips)
         counts = {
             name: {"garments": len(rows), "pairs": sum(map(len, rows["matches"][:]))} for name, rows in splits.items()
         }
-        for problem in problems:
-            print(f"left out: {problem}", file=sys.stderr)
         lines = [f"{name}: {count['garments']} garments, {count['pairs']} pairs" for name, count in counts.items()]
-        report({"out": str(self.out), "splits": counts, "left_out": problems}, lines, self.json)
+        matches = match_counts(splits)
+        for side, found in matches.items():
+            single = found.get(1, 0) / sum(found.values())
+            lines.append(f"{side}: {single:.1%} have one match and {1 - single:.1%} more, up to {max(found)}")
+        self.finish(splits, problems, {"splits": counts, "garments_by_matches": matches}, lines)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,8 +197,7 @@ class TrainStyleGAN(TrainOptions):
     def run(self) -> None:
         if not self.data:
             raise ValueError(NEEDS_DATA)
-        state = "Finished." if self.train() else "Stopped before the end; the same command goes on from here."
-        print(f"{state} The model is in {self.out / 'model'}")
+        print(self.outcome(self.train()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -254,15 +251,11 @@ class Evaluate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Demo:
+class Demo(ServeOptions):
     """Start the web app."""
 
     model: Annotated[UseAppendAction[list[str]], arg(aliases=["-m"])] = field(default_factory=list)
     """A bundled name, a model folder or a Hub id; repeat it for the other direction. By default both bundled models."""
-    host: str = "127.0.0.1"
-    """The address to listen on. The app has no login."""
-    port: int | None = None
-    """By default the first free one from 7860."""
 
     def run(self) -> None:
         from bc_gan.model import BCGAN
@@ -274,8 +267,21 @@ class Demo:
         serve(build(models), STYLE, self.host, self.port)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Space(SpaceOptions):
+    """Write the web app as a self-contained Hugging Face Space."""
+
+    def run(self) -> None:
+        from bc_gan.model import BCGAN
+        from bc_gan.web.app import SUMMARY, TITLE
+        from gan_kit.space import write_space
+
+        write_space(self.out, "bc_gan", TITLE, SUMMARY, [(name, BCGAN.from_pretrained(name)) for name in self.model])
+        print(self.out)
+
+
 def main(args: Sequence[str] | None = None) -> None:
-    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate, Demo)
+    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate, Demo, Space)
     run_command(
         {command.__name__.lower(): command for command in commands},
         args,

@@ -26,8 +26,8 @@ from bc_gan.steering import (
     colour_index,
     distinct_first,
     seed_chain,
-    whole_number,
 )
+from gan_kit.arguments import whole_number
 from gan_kit.devices import fast_precision
 from gan_kit.images import GENERATED, ImageLike, list_images
 from gan_kit.tensors import to_images, to_tensor

@@ -1,15 +1,14 @@
 """Choosing seeds. Steering only picks among seeds, so a match's seed alone always brings it back."""
 
 import hashlib
-import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 from torch import Tensor
 
 from bc_gan.colours import COLOURS, SYNONYMS
+from gan_kit.arguments import name_index, whole_number
 
 SURE = 0.8  # a wish is met when the guide gives it this probability
 DOUBTFUL = 0.47  # the shortfall at a probability of one half
@@ -73,31 +72,11 @@ def seed_chain(seed: int | None, count: int) -> list[int]:
     return [first] + [int.from_bytes(stream[i : i + 4]) for i in range(0, len(stream), 4)]
 
 
-def whole_number(name: str, value: object, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
-    return int(value)
-
-
 def colour_index(name: str | None) -> int | None:
-    return _index("color", name, COLOURS, SYNONYMS)
+    return None if name is None else name_index("color", name, COLOURS, SYNONYMS)
 
 
 def category_index(name: str | None, categories: Sequence[str]) -> int | None:
     if name is not None and not categories:
         raise ValueError("this model knows no categories: its catalogue had no category column with enough garments")
-    return _index("category", name, categories, {})
-
-
-def name_key(name: str) -> str:
-    """Names are forgiving: `t shirts` is `T-Shirt`."""
-    return re.sub(r"[\W_]+", "", name.casefold()).removesuffix("s")
-
-
-def _index(kind: str, name: str | None, names: Sequence[str], synonyms: Mapping[str, str]) -> int | None:
-    if name is None:
-        return None
-    known = {name_key(other): names.index(synonyms.get(other, other)) for other in (*names, *synonyms)}
-    if (index := known.get(name_key(str(name)))) is None:
-        raise ValueError(f"unknown {kind} {name!r}; choose from {', '.join(names)}")
-    return index
+    return None if name is None else name_index("category", name, categories, {})

@@ -25,6 +25,6 @@ def model_card(title: str, summary: str, usage: str, limits: str, tags: list[str
         f"```python\n{usage}\n```",
         f"## Terms\n\n{about.get('terms', OWN_TERMS)}",
         f"## Limits\n\n{limits}",
-        f"## How it was made\n\n{listing or 'It carries no record of training.'}",
+        f"## How it was made and measured\n\n{listing or 'It carries no record of training.'}",
     ]
     return "\n\n".join(sections) + "\n"

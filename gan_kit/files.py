@@ -26,6 +26,11 @@ def write_whole(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
+def require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise FileExistsError(f"{folder} already exists: choose another folder, or remove it")
+
+
 def unused(path: Path) -> Path:
     """`path`, or if that exists the first free one of `name-2.ext`, `name-3.ext`, ..."""
     if not path.exists():

@@ -4,12 +4,15 @@ import io
 import os
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from gan_kit.files import replacing
 
 pillow_heif.register_heif_opener()
 
@@ -95,13 +98,18 @@ def list_images(folder: Path) -> list[Path]:
     )
 
 
-def save_generated(image: Image.Image, path: Path) -> None:
-    """Write a picture whose only metadata says that it is generated."""
+def save_generated(image: Image.Image, path: Path, **options: Any) -> None:
+    """Write a picture whose only metadata says that it is generated. A failure spares a file that was there."""
     exif = Image.Exif()
     exif[ExifTags.Base.ImageDescription] = GENERATED
     exif[ExifTags.Base.Software] = "Makeover"
     path.parent.mkdir(parents=True, exist_ok=True)
-    image.save(path, exif=exif, quality=95, compress_level=3)
+    if path.suffix.lower() == ".gif":  # which holds no EXIF
+        options["comment"] = GENERATED
+    if path.suffix.lower() not in (".tif", ".tiff"):  # which is lossless, and refuses a quality
+        options["quality"] = 95
+    with replacing(path) if path.exists() else nullcontext(path) as target:
+        image.save(target, Image.registered_extensions()[path.suffix.lower()], exif=exif, compress_level=3, **options)
 
 
 def contact_sheet(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:

@@ -2,14 +2,16 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
-    """Each non-empty row with its line number, keyed by lower-case column name.
+def read_cells(
+    path: Path, is_header: Callable[[list[str]], bool], needs: str
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The header, and each non-empty row below it with its line number, padded to the header's length.
 
-    The header is the first row that names all `required` columns, and it settles the delimiter.
+    The header is the first row that `is_header` accepts, and it settles the delimiter.
     """
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -21,17 +23,26 @@ def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str,
             rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
         except csv.Error as error:
             raise ValueError(f"{path}, line {reader.line_num}: {error}") from error
-        for position, (_, cells) in enumerate(rows):
-            header = [cell.lower() for cell in cells]
-            if set(required) <= set(header):
-                if twice := [name for name in required if header.count(name) > 1]:
-                    raise ValueError(f"{path} has more than one column named {twice[0]}")
-                return [
-                    (line, dict(zip(header, row + [""] * len(header), strict=False)))
+        for position, (_, header) in enumerate(rows):
+            if is_header(header):
+                repeated = [cell.lower() for cell in header]
+                return header, [
+                    (line, row + [""] * (len(header) - len(row)))
                     for line, row in rows[position + 1 :]
-                    if any(row) and [cell.lower() for cell in row] != header
+                    if any(row) and [cell.lower() for cell in row] != repeated
                 ]
-    raise ValueError(f"{path} needs a header row with the columns {', '.join(required)}")
+    raise ValueError(f"{path} needs a header row with {needs}")
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """Each non-empty row with its line number, keyed by lower-case column name."""
+    header, rows = read_cells(
+        path, lambda cells: set(required) <= {cell.lower() for cell in cells}, f"the columns {', '.join(required)}"
+    )
+    header = [cell.lower() for cell in header]
+    if twice := [name for name in required if header.count(name) > 1]:
+        raise ValueError(f"{path} has more than one column named {twice[0]}")
+    return [(line, dict(zip(header, row, strict=False))) for line, row in rows]
 
 
 def file_in(folder: Path, cell: str) -> Path:

@@ -2,11 +2,17 @@
 
 import functools
 import html
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import gradio as gr
+from gradio.utils import get_upload_folder
 from PIL import Image
+
+from gan_kit.images import GENERATED
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -56,14 +62,34 @@ def sentences(function: Callable[P, R]) -> Callable[P, R]:
     return wrapped
 
 
-def upload(**options: Any) -> gr.Image:
+@contextmanager
+def by_name(upload: object) -> Iterator[None]:
+    """Errors call an upload by its name, and not by its place on the server."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise ValueError(str(error).replace(upload, Path(upload).name) if isinstance(upload, str) else error) from error
+
+
+def marked(image: Image.Image) -> Image.Image:
+    """The picture, with the note that it is generated where Gradio's writer will find it."""
+    image.info["comment"] = GENERATED
+    return image
+
+
+def download_path(name: str) -> Path:
+    """A place for a result's file in Gradio's cache, from which it is served and cleaned away."""
+    Path(get_upload_folder()).mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(dir=get_upload_folder())) / name
+
+
+def upload(webcam: bool = False, **options: Any) -> gr.Image:
     """An image input that hands over the uploaded file as it is, for `read_image`.
 
     Events may set its value but no other property, since Gradio would then build a plain one in its place.
     """
-    component = gr.Image(
-        type="filepath", image_mode=None, format="png", sources=["upload", "clipboard"], buttons=[], **options
-    )
+    sources: Any = ["upload", *["webcam"] * webcam, "clipboard"]
+    component = gr.Image(type="filepath", image_mode=None, format="png", sources=sources, buttons=[], **options)
     peek = component.preprocess
 
     def hand_over(payload: Any) -> Any:

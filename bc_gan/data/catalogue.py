@@ -1,7 +1,10 @@
 """A shop's catalogue: `pairs.csv`, an optional `items.csv`, and the photos that they name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from PIL import Image
 
 from gan_kit.tables import file_in, read_table
 
@@ -17,6 +20,7 @@ class Garment:
     category: str = ""
     group: str = ""
     matches: set[str] = field(default_factory=set)
+    embedded: Callable[[], Image.Image] | None = None  # reads a photo that is in a dataset, and not at `path`
 
 
 def read_catalogue(folder: Path) -> tuple[list[Garment], list[str]]:

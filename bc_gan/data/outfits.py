@@ -14,6 +14,7 @@ from torch import Tensor
 from bc_gan.data.prepare import held_out, split_name
 from bc_gan.directions import Direction, reverse
 from bc_gan.framing import resized
+from gan_kit.prepared import picture_bytes
 from gan_kit.tensors import to_tensor
 
 Part = Literal["train", "validation", "test"]
@@ -91,8 +92,8 @@ class Outfits:
         """Changes with the pairs, their groups or a photo."""
         digest = hashlib.sha256(self.pairs.numpy().tobytes() + self.pair_groups.numpy().tobytes())
         for side in (self.given, self.made):
-            for row in side.rows.select_columns("image").cast_column("image", datasets.Image(decode=False)):
-                digest.update(row["image"]["bytes"])
+            for content in picture_bytes(side.rows):
+                digest.update(content)
         return digest.hexdigest()[:12]
 
 

@@ -15,7 +15,7 @@ from bc_gan.guide import haze, silhouette
 from bc_gan.network import BCGANNetwork
 from bc_gan.perceptrons import perceptron
 from bc_gan.scorer import Scorer
-from bc_gan.steering import name_key
+from gan_kit.arguments import name_key
 
 LOOK_WEIGHTS = {"outline": 1.0, "colour": 1.0, "spread": 0.6, "relief": 0.3, "texture": 0.5}
 LOOK_WHITENING = 0.3

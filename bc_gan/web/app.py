@@ -16,7 +16,7 @@ from gan_kit.images import read_image
 from gan_kit.web import KEEP_SECONDS, page, sentences, upload
 
 ANY = "any"
-HEADER = "# Makeover\nGive it a top and get bottoms that go with it, or the reverse."
+TITLE, SUMMARY = "Makeover: outfits", "Give it a top and get bottoms that go with it, or the reverse."
 FOOTER = "The matches are generated pictures. The bundled models are for non-commercial research only."
 HINT = "A score is the percentage of random pairings that go together less well. Pick an outfit to work on it."
 STYLE = """
@@ -98,9 +98,9 @@ def build(models: Sequence[BCGAN]) -> gr.Blocks:
         ranked: list[Any] = studio.models[batch.side].rank(batch.garment, [image for _, image in framed])
         return [(outfit(batch, r.item, generated=False), f"{r.score:.0f} · {names[id(r.item)]}") for r in ranked]
 
-    with page("Makeover: outfits") as app:
+    with page(TITLE) as app:
         batch, index = gr.State(time_to_live=KEEP_SECONDS), gr.State(0)
-        gr.Markdown(HEADER)
+        gr.Markdown(f"# Makeover\n{SUMMARY}")
         with gr.Row():
             with gr.Column(scale=1, min_width=280):
                 image = upload(label="Your garment", height=220, elem_id="garment")

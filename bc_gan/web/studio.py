@@ -1,7 +1,6 @@
 """What the outfit app does, with no Gradio in it: thin layers over the Python calls."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +9,8 @@ from PIL import Image
 from bc_gan.directions import sides
 from bc_gan.framing import read_garment
 from bc_gan.model import BCGAN, Match
-from gan_kit.images import GENERATED, ImageLike, contact_sheet
+from gan_kit.images import ImageLike, contact_sheet
+from gan_kit.web import by_name, marked
 
 SIDE_NAMES = {"upper": "top", "lower": "bottom"}
 MIX_STEPS = 11
@@ -35,7 +35,7 @@ class Studio:
         if not photo:
             raise ValueError("add a photo of a top or a bottom first, or pick an example")
         model = next(iter(self.models.values()))
-        with _by_name(photo):
+        with by_name(photo):
             garment = read_garment(photo, model.config.stylegan.size)
         side = {name: side for side, name in SIDE_NAMES.items()}.get(kind) or model.side(garment)
         if side not in self.models:
@@ -45,7 +45,7 @@ class Studio:
     def match(
         self, batch: Batch, n: int, seed: int | None, category: str | None, color: str | None, like: ImageLike | None
     ) -> Batch:
-        with _by_name(like):
+        with by_name(like):
             matches = self.models[batch.side].generate(
                 batch.garment, n, seed, category=category, color=color, like=like
             )
@@ -65,7 +65,7 @@ class Studio:
         framed, problems = [], []
         for file in files:
             try:
-                with _by_name(file):
+                with by_name(file):
                     framed.append((Path(file).name, read_garment(file, batch.garment.width)))
             except ValueError as error:
                 problems.append(str(error))
@@ -76,15 +76,4 @@ def outfit(batch: Batch, other: Image.Image, generated: bool = True) -> Image.Im
     """The top above the bottom."""
     rows = [[batch.garment], [other.resize(batch.garment.size)]]
     picture = contact_sheet(rows if batch.side == "upper" else rows[::-1])
-    if generated:
-        picture.info["comment"] = GENERATED
-    return picture
-
-
-@contextmanager
-def _by_name(upload: object) -> Iterator[None]:
-    """Errors call an upload by its name, and not by its place on the server."""
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise ValueError(str(error).replace(upload, Path(upload).name) if isinstance(upload, str) else error) from error
+    return marked(picture) if generated else picture
