@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint
+.PHONY: run demo demo-photos test lint
 
 run: .venv/base
 	$(BIN)/python -m bc_gan.examples
+	$(BIN)/python -m cls_gan.examples
 
 demo: .venv/base
 	$(BIN)/bc-gan demo
+
+demo-photos: .venv/base
+	$(BIN)/cls-gan demo
 
 test: .venv/dev
 	$(BIN)/python -m pytest -q

@@ -1,0 +1,100 @@
+"""A model's attributes: their names, which rule each other out, and the difference label for a request."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from numbers import Real
+
+import torch
+from torch import Tensor
+
+from gan_kit.arguments import name_index, name_key
+
+Edits = Mapping[str, float]
+
+LOWEST, HIGHEST = -1.0, 2.0
+SYNONYMS = {
+    "glasses": "Eyeglasses",
+    "fringe": "Bangs",
+    "blond": "Blond_Hair",
+    "blonde": "Blond_Hair",
+    "blonde hair": "Blond_Hair",
+    "moustache": "Mustache",
+    "mouth open": "Mouth_Slightly_Open",
+    "open mouth": "Mouth_Slightly_Open",
+    "pale": "Pale_Skin",
+}
+
+
+@dataclass(frozen=True)
+class Attributes:
+    names: tuple[str, ...]
+    exclusive: tuple[tuple[str, ...], ...] = ()  # at most one of each group is present
+    domains: bool = False  # exactly one of all the names is present
+
+    def __post_init__(self) -> None:
+        if len(self.names) < 1 + self.domains:
+            raise ValueError("a model needs at least one attribute, or two domains")
+        for first, second in combinations(self.names, 2):
+            if name_key(first) == name_key(second):
+                raise ValueError(f"the attributes {first!r} and {second!r} have too nearly the same name")
+        if unknown := [name for group in self.exclusive for name in group if name not in self.names]:
+            raise ValueError(f"the exclusive groups name {unknown[0]!r}, which is not one of {', '.join(self.names)}")
+
+    def index(self, name: str) -> int:
+        return name_index("attribute", name, self.names, SYNONYMS)
+
+    def find(self, name: str) -> int | None:
+        try:
+            return self.index(name)
+        except ValueError:
+            return None
+
+    def rivals(self) -> Tensor:
+        """(n, n), true where two attributes rule each other out."""
+        rivals = torch.zeros(len(self.names), len(self.names), dtype=torch.bool)
+        for group in (self.names,) if self.domains else self.exclusive:
+            members = torch.tensor([name in group for name in self.names])
+            rivals |= members.outer(members)
+        return rivals.fill_diagonal_(False)
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return logits.softmax(-1) if self.domains else logits.sigmoid()
+
+    def verdicts(self, logits: Tensor) -> Tensor:
+        return logits == logits.amax(-1, keepdim=True) if self.domains else logits > 0
+
+    def flipped(self, labels: Tensor, which: Tensor) -> Tensor:
+        """Each row of boolean labels with one attribute flipped. Switching one on clears its rivals."""
+        chosen = torch.eye(len(self.names), dtype=torch.bool)[which]
+        switched_on = (chosen & ~labels).any(1, keepdim=True)
+        return (labels ^ chosen) & ~(self.rivals()[which] & switched_on)
+
+    def wishes(self, edits: Edits) -> Tensor:
+        """A request as one value an attribute, NaN where it asks for nothing."""
+        if not isinstance(edits, Mapping):
+            raise ValueError(f"edits map names to values, such as {{{self.names[0]!r}: 1}}; got {edits!r}")
+        wishes = torch.full((len(self.names),), torch.nan)
+        for name, value in edits.items():
+            index = self.index(name)
+            if not isinstance(value, Real) or not LOWEST <= float(value) <= HIGHEST:
+                raise ValueError(
+                    f"{name} takes a number from {LOWEST:g} to {HIGHEST:g} (0 absent, 1 present), not {value!r}"
+                )
+            if not wishes[index].isnan() and wishes[index] != float(value):
+                raise ValueError(f"{self.names[index]} is given two different values")
+            wishes[index] = float(value)
+        if clashes := (self.rivals() & (wishes > 0.5).outer(wishes > 0.5)).nonzero().tolist():
+            first, second = (self.names[index] for index in clashes[0])
+            raise ValueError(f"{first} and {second} rule each other out: ask for one, or for at most 0.5 of each")
+        return wishes
+
+    def difference(self, wishes: Tensor, estimates: Tensor) -> Tensor:
+        """l - E_a(x), for rows of wishes. An attribute with no wish stays, unless a rival of it is raised."""
+        free = wishes.isnan()
+        asked = (wishes - estimates).nan_to_num(0.0)
+        if self.domains:  # the free domains make up for the others, each by its share
+            share = (estimates + 1e-6) * free
+            return asked - asked.sum(1, keepdim=True) * share / share.sum(1, keepdim=True).clamp(min=1e-12)
+        raised = (asked / (1 - estimates).clamp(min=1e-6)).clamp(0, 1)
+        return asked - free * estimates * (raised[:, :, None] * self.rivals().to(raised.device)).amax(1)

@@ -1,0 +1,1 @@
+"""The generator of ClsGAN, as published and as we ship it."""

@@ -1,0 +1,69 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cls_gan import Attributes
+from cls_gan.data.celeba import ATTRIBUTES, exclusive_groups
+
+FACES = Attributes(ATTRIBUTES, exclusive_groups(ATTRIBUTES))
+PAINTERS = Attributes(("cezanne", "photo", "vangogh"), domains=True)
+
+
+def difference(attributes, edits, **estimates):
+    now = torch.tensor([[estimates.get(name, 0.0) for name in attributes.names]])
+    values = attributes.difference(attributes.wishes(edits)[None], now)[0].tolist()
+    return {name: round(value, 3) for name, value in zip(attributes.names, values, strict=True) if abs(value) > 1e-4}
+
+
+@given(
+    st.sampled_from(ATTRIBUTES),
+    st.sampled_from([" ", "-", "_", ""]),
+    st.sampled_from([str.lower, str.upper, str.title]),
+)
+def test_names_are_forgiving(name, gap, case):
+    assert FACES.index(case(f" {name.replace('_', gap)} ")) == ATTRIBUTES.index(name)
+
+
+def test_everyday_names():
+    assert [FACES.names[FACES.index(name)] for name in ("glasses", "blonde")] == ["Eyeglasses", "Blond_Hair"]
+    assert [PAINTERS.index(name) for name in ("Cézanne", "Van Gogh")] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("edits", "cause"),
+    [
+        ({"beard": 1}, "unknown attribute 'beard'; choose from Bald, Bangs"),
+        ({"Bangs": 2.5}, "from -1 to 2"),
+        ({"Bangs": float("nan")}, "from -1 to 2"),
+        ({"Bangs": "yes"}, "takes a number"),
+        ({"Bangs": 1, "bangs": 0}, "two different values"),
+        ({"Black_Hair": 1, "Blond_Hair": 1}, "Black_Hair and Blond_Hair rule each other out"),
+        (["Bangs"], "map names to values"),
+    ],
+)
+def test_bad_requests_name_the_cause(edits, cause):
+    with pytest.raises(ValueError, match=cause):
+        FACES.wishes(edits)
+
+
+def test_unnamed_attributes_stay_and_rivals_yield_by_degrees():
+    now = {"Black_Hair": 0.8, "Male": 0.9, "Bangs": 0.4}
+    assert difference(FACES, {}, **now) == {}
+    assert difference(FACES, {"Blond_Hair": 1}, **now) == {"Blond_Hair": 1, "Black_Hair": -0.8}
+    assert difference(FACES, {"Blond_Hair": 0.5}, **now) == {"Blond_Hair": 0.5, "Black_Hair": -0.4}
+    assert difference(FACES, {"Blond_Hair": 2, "Male": 0}, **now) == {"Blond_Hair": 2, "Black_Hair": -0.8, "Male": -0.9}
+    assert difference(FACES, {"Bald": 0}, **now) == {}
+
+
+def test_domains_always_sum_to_one():
+    now = {"photo": 0.6, "cezanne": 0.3, "vangogh": 0.1}
+    assert difference(PAINTERS, {"vangogh": 1}, **now) == {"vangogh": 0.9, "photo": -0.6, "cezanne": -0.3}
+    assert difference(PAINTERS, {"photo": 0}, **now) == {"photo": -0.6, "cezanne": 0.45, "vangogh": 0.15}
+
+
+def test_a_flip_clears_rivals_only_when_it_switches_on():
+    labels = torch.tensor([[name in ("No_Beard", "Bangs") for name in ATTRIBUTES]] * 3)
+    which = torch.tensor([FACES.index(name) for name in ("Mustache", "No_Beard", "Bald")])
+    present = [{name for name, on in zip(ATTRIBUTES, row, strict=True) if on} for row in FACES.flipped(labels, which)]
+    assert present == [{"Mustache", "Bangs"}, {"Bangs"}, {"No_Beard", "Bald"}]
