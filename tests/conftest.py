@@ -9,9 +9,10 @@ import pytest
 import torch
 from accelerate.state import AcceleratorState
 from hypothesis import settings
-from synthetic import write_catalogue
+from synthetic import write_catalogue, write_labelled
 
 from bc_gan.cli import main
+from cls_gan.cli import main as cls_gan
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -45,3 +46,29 @@ def trained(prepared, tmp_path_factory):
     out = tmp_path_factory.mktemp("trained")
     main(["train", "--data", str(prepared), "--out", str(out), "--preset", "tiny"])
     return out
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    """A prepared set of drawn faces."""
+    folder = write_labelled(tmp_path_factory.mktemp("labelled"))
+    cls_gan(["prepare", str(folder), "-o", str(folder / "set"), "--size", "32", "--subject", "faces"])
+    return folder / "set"
+
+
+@pytest.fixture(scope="session")
+def editor(labelled, tmp_path_factory):
+    """The folder of a tiny ClsGAN that has learned them."""
+    out = tmp_path_factory.mktemp("editor")
+    quick = [
+        "--steps",
+        "150",
+        "--set",
+        "recipe.batch=8",
+        "--set",
+        "recipe.rate=0.03",
+        "--set",
+        "recipe.critic_warmup=30",
+    ]
+    cls_gan(["train", "--data", str(labelled), "--out", str(out), "--preset", "tiny", *quick])
+    return out / "model"

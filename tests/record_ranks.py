@@ -1,11 +1,11 @@
-"""Runs `bc-gan train` in one of several processes, and saves each stage's losses and weights under its rank."""
+"""Runs a package's `train` in one of several processes, and saves each stage's losses and weights under its rank."""
 
 import os
 import sys
+from importlib import import_module
 
 import torch
 
-from bc_gan.cli import main
 from gan_kit.training.loop import Trainer
 
 
@@ -25,4 +25,4 @@ def recording(self, stage, train=Trainer.train):
 
 
 Trainer.train = recording
-main(["train", *sys.argv[1:]])
+import_module(f"{sys.argv[1]}.cli").main(["train", *sys.argv[2:]])

@@ -1,4 +1,4 @@
-"""Drawn garments with a planted rule: red tops go with blue bottoms, and yellow tops with green ones."""
+"""Drawn data. Red tops go with blue bottoms, and yellow tops with green ones; faces wear coloured boxes."""
 
 import random
 
@@ -37,4 +37,36 @@ def write_catalogue(folder, count=40):
         items += [f"upper/{i}.png,Shirt,g{i // 2 % 2}", f"lower/{i}.png,Trousers,g{i // 2 % 2}"]
     (folder / "pairs.csv").write_text("\n".join(pairs) + "\n")
     (folder / "items.csv").write_text("\n".join(items) + "\n")
+    return folder
+
+
+FEATURES = {"Red_Hat": ((40, 30, 140, 70), (220, 30, 30)), "Blue_Scarf": ((40, 155, 140, 190), (30, 30, 220))}
+
+
+def face(features, seed=0):
+    """A grey oval in CelebA's frame, with a coloured box for each feature."""
+    rng = random.Random(seed)
+    image = Image.new("RGB", (178, 218), (rng.randint(110, 150),) * 3)
+    ImageDraw.Draw(image).ellipse((50, 70, 130, 160), (rng.randint(170, 220),) * 3)
+    for name in features:
+        ImageDraw.Draw(image).rectangle(*FEATURES[name])
+    return image
+
+
+def write_labelled(folder, count=64):
+    folder.mkdir(exist_ok=True)
+    lines = [",".join(["image", *FEATURES])]
+    for i in range(count):
+        present = [name for bit, name in enumerate(FEATURES) if i >> bit & 1]
+        face(present, i).save(folder / f"{i}.png")
+        lines.append(",".join([f"{i}.png", *(str(int(name in present)) for name in FEATURES)]))
+    (folder / "labels.csv").write_text("\n".join(lines) + "\n")
+    return folder
+
+
+def write_domains(folder, count=14):
+    for name, colour in COLOURS.items():
+        (folder / name).mkdir(parents=True)
+        for i in range(count):
+            garment("upper", colour, i).resize((60, 40)).save(folder / name / f"{i}.png")
     return folder

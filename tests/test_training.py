@@ -153,7 +153,7 @@ def test_signals(prepared):
 @pytest.mark.parametrize("settings", [[], PLAIN + PAPER_FLOW])
 def test_two_processes_see_different_batches_and_end_with_equal_weights(prepared, settings):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
-    launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", ROOT / "tests/record_ranks.py"]
+    launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", ROOT / "tests/record_ranks.py", "bc_gan"]
     subprocess.run(
         [*launch, *flags(prepared, "run", 4, settings=settings)], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"}
     )

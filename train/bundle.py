@@ -1,31 +1,82 @@
-"""python train/bundle.py RUN/model: make a model trained on MANGO's pairs the bundled one, in this checkout.
+"""python train/bundle.py RUN/model [--gain G] [--figures JSON]: make a model the bundled one of its kind.
 
-It also redraws that side's example garments, and the picture to which the tests hold the model.
+The terms that it records are those of the data in model_card.md. It also redraws the picture to which the tests hold
+the model and, for outfits, that side's example garments.
 """
 
-import sys
+import json
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+from tyro.conf import Positional
 
 from bc_gan.directions import sides
 from bc_gan.model import BCGAN
+from cls_gan.model import ClsGAN
+from gan_kit.command_line import run_command
+from gan_kit.hub import read_config
 from gan_kit.images import save_generated
 from gan_kit.tensors import to_images
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE_SEEDS = {"upper": (32, 29, 35, 47), "lower": (10, 2, 13, 16)}
-TERMS = (
-    "For non-commercial research only. Trained on product photos and stylists' pairs by MANGO and UPC "
+STORED_EDITS = {"Eyeglasses": "celeba", "winter": "seasons", "monet": "paintings"}
+RESEARCH = "For non-commercial research only. "
+OUTFIT_TERMS = RESEARCH + (
+    "Trained on product photos and stylists' pairs by MANGO and UPC "
     "(Datathon 2023), which state no licence: womenswear in mostly neutral colours, from 2019 and 2023."
 )
+BACKBONE = " It holds the first layers of torchvision's ResNet-18, which was trained on ImageNet."
+FACE_TERMS = RESEARCH + (
+    "Trained on CelebA (Liu et al., ICCV 2015; MMLAB, CUHK), whose terms cover derived data too: photos of "
+    "celebrities, most of them young and light-skinned."
+)
+SCENE_TERMS = RESEARCH + "Trained on the Flickr and WikiArt pictures of Zhu et al. (ICCV 2017), which state no licence."
+
+
+@dataclass(frozen=True)
+class Bundle:
+    model: Positional[Path]
+    gain: float | None = None
+    """ClsGAN's gain, as chosen on the validation part."""
+    figures: Path | None = None
+    """What `evaluate --json` printed for this model, for its card."""
+
+    def run(self) -> None:
+        if read_config(ClsGAN.locate(self.model))["kind"] == ClsGAN.kind:
+            self.editor(ClsGAN.from_pretrained(self.model))
+        else:
+            self.matcher(BCGAN.from_pretrained(self.model))
+
+    def measured(self) -> dict[str, Any]:
+        if not self.figures:
+            return {}
+        result = json.loads(self.figures.read_bytes())
+        figures = {name: round(value, 3) for name, value in result.items() if isinstance(value, float)}
+        return {"figures": figures, "protocol": result["protocol"]}
+
+    def matcher(self, model: BCGAN) -> None:
+        direction = model.config.direction
+        model.about |= {"terms": OUTFIT_TERMS, **self.measured()}
+        model.save_pretrained(ROOT / "bc_gan/pretrained" / direction)
+        made = sides(direction)[1]
+        examples = to_images(model.stylegan(*model.draw_noise(EXAMPLE_SEEDS[made])))
+        for number, example in enumerate(examples, 1):
+            save_generated(example, ROOT / f"bc_gan/examples/{made}-{number}.png")
+        (match,) = model.generate(ROOT / "tests/stored/given.png", n=1, seed=0)
+        save_generated(match.image, ROOT / f"tests/stored/{direction}.png")
+
+    def editor(self, model: ClsGAN) -> None:
+        if not (found := STORED_EDITS.keys() & set(model.attributes)):
+            raise ValueError(f"a bundled model has one of the attributes {', '.join(STORED_EDITS)}")
+        name = STORED_EDITS[attribute := found.pop()]
+        model.config = replace(model.config, gain=self.gain or model.config.gain)
+        model.about |= {"terms": (FACE_TERMS if name == "celeba" else SCENE_TERMS) + BACKBONE, **self.measured()}
+        model.save_pretrained(ROOT / "cls_gan/pretrained" / name)
+        edited = model.edit(ROOT / "tests/stored/face.png", {attribute: 1}, aligned=True)
+        save_generated(edited, ROOT / f"tests/stored/{name}.png")
+
 
 if __name__ == "__main__":
-    model = BCGAN.from_pretrained(sys.argv[1])
-    direction = model.config.direction
-    model.about["terms"] = TERMS
-    model.save_pretrained(ROOT / "bc_gan/pretrained" / direction)
-    made = sides(direction)[1]
-    examples = to_images(model.stylegan(*model.draw_noise(EXAMPLE_SEEDS[made])))
-    for number, example in enumerate(examples, 1):
-        save_generated(example, ROOT / f"bc_gan/examples/{made}-{number}.png")
-    (match,) = model.generate(ROOT / "tests/stored/given.png", n=1, seed=0)
-    save_generated(match.image, ROOT / f"tests/stored/{direction}.png")
+    run_command(Bundle)

@@ -1,0 +1,1 @@
+"""The training of ClsGAN. Inference imports nothing from here."""

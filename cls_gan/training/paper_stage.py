@@ -1,0 +1,90 @@
+"""Training as published: WGAN-GP, with the adversarial classifier on the critic's trunk."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Adam, Optimizer
+
+from cls_gan.training.edit_stage import EditStage
+from cls_gan.training.losses import classifier_loss, continuity_loss, edit_class_loss, gradient_penalties
+from gan_kit.training.optimizers import update_average
+from gan_kit.training.stage import Update
+
+CRITIC_WEIGHT, CRITIC_PENALTY = 4.0, 10.0
+CLASSIFIER_WEIGHT, CLASSIFIER_PENALTY = 3.0, 30.0
+
+
+class PixelCritic(nn.Module):
+    """One trunk of stride-2 convolutions; D's patch head and C's 1 + n logits."""
+
+    def __init__(self, widths: tuple[int, ...], size: int, attributes: int) -> None:
+        super().__init__()
+        if size >> len(widths) < 1:
+            raise ValueError(f"{len(widths)} critic_widths are too many for pictures of {size} px")
+        layers = ((nn.Conv2d(a, b, 4, 2, 1), nn.LeakyReLU(0.01)) for a, b in pairwise((3, *widths)))
+        self.trunk = nn.Sequential(*(module for layer in layers for module in layer))
+        self.patches = nn.Conv2d(widths[-1], 1, 3, 1, 1, bias=False)
+        self.classes = nn.Conv2d(widths[-1], 1 + attributes, size >> len(widths), bias=False)
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.trunk(pictures)
+        return self.patches(x).float(), self.classes(x).flatten(1).float()
+
+
+class PaperStage(EditStage):
+    """A step is one cycle: `critic_steps` updates of D and C, then one of the generator."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        side = self.config.size if self.config.subject == "faces" else self.recipe.crop
+        self.critic = PixelCritic(self.recipe.critic_widths, side, len(self.attributes.names))
+
+    def optimizers(self) -> dict[str, list[Optimizer]]:
+        trained = [parameter for parameter in self.generator.parameters() if parameter.requires_grad]
+        return {
+            "generator": [Adam(trained, self.recipe.rate, (0.5, 0.999), fused=True)],
+            "critic": [Adam(self.critic.parameters(), self.recipe.critic_rate, (0.5, 0.999), fused=True)],
+        }
+
+    def updates(self, step: int) -> Iterator[Update]:
+        recipe, generator = self.recipe, self.generator
+        teaching = not self.inherited or step >= recipe.critic_warmup
+        for turn in range(1, recipe.critic_steps + 1):
+            chosen = torch.randint(len(self.photos), (recipe.batch,))
+            real = self.photos.jittered(chosen, recipe.crop, self.device)
+            labels = self.photos.labels[chosen].to(self.device).float()
+            targets = labels.roll(1, 0)  # the batch's labels, shuffled
+            with torch.set_grad_enabled(teaching and turn == recipe.critic_steps):  # the last fakes serve twice
+                content = generator.encode(real)
+                estimates = self.attributes.probabilities(generator.attribute_logits(content))
+                fake = generator.decode(content, targets - estimates.detach()).pictures
+            yield Update("critic", self._critic_losses(real, fake.detach(), labels))
+        if teaching:
+            patches, classes = self.critic(fake)
+            rebuilt = generator.decode(content, labels - estimates.detach()).pictures
+            losses = {
+                "adversarial": -patches.mean(),
+                "labels": recipe.class_weight * edit_class_loss(classes, targets, recipe.adversarial_classifier),
+                "reconstruction": recipe.reconstruction_weight * (rebuilt - real).abs().mean(),
+                "continuity": continuity_loss(estimates, labels),
+            }
+            yield Update("generator", losses)
+            update_average(self.average, generator, step, recipe.average_steps)
+
+    def _critic_losses(self, real: Tensor, fake: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        adversarial = self.recipe.adversarial_classifier
+        patches, classes = (output.chunk(2) for output in self.critic(torch.cat([real, fake])))
+        with torch.autocast(self.device.type, enabled=False):
+            penalties = gradient_penalties(lambda pictures: self.critic(pictures)[: 1 + adversarial], real, fake)
+        losses = {
+            "wasserstein": CRITIC_WEIGHT * (patches[1].mean() - patches[0].mean()),
+            "penalty": CRITIC_WEIGHT * CRITIC_PENALTY * penalties[0],
+            "labels": CLASSIFIER_WEIGHT * classifier_loss(classes[0], classes[1], labels, adversarial),
+        }
+        return losses | (
+            {"class_penalty": CLASSIFIER_WEIGHT * CLASSIFIER_PENALTY * penalties[1]} if adversarial else {}
+        )

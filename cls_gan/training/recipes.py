@@ -1,0 +1,60 @@
+"""The settings of training."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gan_kit.settings import require_positive
+
+
+@dataclass(frozen=True)
+class WindowRecipe:
+    """What only the method `windows` reads."""
+
+    backbone: str = "resnet18.tv_in1k"  # the critic's frozen network, and the source of E_c's weights
+    side: int = 64  # of what the critic sees
+    smallest: float = 0.45  # the least share of a picture's side that a window spans
+    edits_per_photo: int = 2
+    combined: float = 0.15  # the share of edits that flip two attributes
+    home_domain: str = "photo"  # if there is a domain of this name, half of the edits start from it
+    face_only: tuple[str, ...] = ("Male", "Young")  # these attributes may not change the hair or the ground
+    see_through: tuple[str, ...] = ("Eyeglasses",)  # their examples are like the source within the region too
+    clarity: float = 1.5  # how much examples are preferred that show the asked attribute plainly
+    attribute_rate: float = 0.01  # E_a's
+    realism_weight: float = 0.6
+    match_weight: float = 0.6
+    source_share: float = 0.3  # of what D is shown as not matching a request, the share of unedited photos
+    keep_weight: float = 1.5  # on the size of the change
+    outside_weight: float = 12.0  # and more, where the attribute does not live
+    drift_weight: float = 8.0  # C's other verdicts stay
+    content_weight: float = 0.0  # the backbone's deepest features stay
+    ripple_weight: float = 10.0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "side", "smallest", "edits_per_photo", "attribute_rate")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: Literal["windows", "paper"] = "windows"
+    steps: int = 7500
+    batch: int = 16  # edits for each process
+    crop: int = 128  # the side of the squares cut from scenes
+    rate: float = 0.01
+    critic_rate: float = 0.05
+    decay_from: int = 5000  # the rates fall in a line between these two steps, and stay at a tenth or more
+    decay_until: int = 7600
+    average_steps: int = 200
+    critic_warmup: int = 100  # steps before the critic teaches; under `paper`, only after --init
+    critic_widths: tuple[int, ...] = (64, 96, 160)
+    critic_steps: int = 5  # for each of the generator's, under `paper`
+    adversarial_classifier: bool = True  # false is the ablation ClsGAN-oricla
+    class_weight: float = 0.7
+    reconstruction_weight: float = 1.0
+    windows: WindowRecipe = field(default_factory=WindowRecipe)
+
+    def __post_init__(self) -> None:
+        require_positive(self, "steps", "batch", "crop", "rate", "critic_rate", "average_steps", "critic_steps")
+        if self.decay_until <= self.decay_from:
+            raise ValueError("decay_until must lie after decay_from")
+        if self.method == "windows" and (self.batch % self.windows.edits_per_photo or len(self.critic_widths) != 3):
+            raise ValueError("the method `windows` needs three critic_widths, and a batch that edits_per_photo divides")

@@ -1,0 +1,98 @@
+"""The objectives of the quick recipe. All are minimised. `changed` is 1 for each attribute that an edit flips."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from cls_gan.training.feature_critic import Verdicts
+from cls_gan.training.recipes import Recipe, WindowRecipe
+
+DISTINCT_WEIGHT = 0.2  # of C's first logit
+RANGE_WEIGHT = 5.0
+MARGIN = 1.0  # C sees rare attributes far more often than they occur, so it is too easily convinced
+FAINT = 0.1
+SMALL_REGION = 0.1  # of the picture. A larger one, such as the hair, costs no more to change in all
+
+
+def estimate_loss(logits: Tensor, labels: Tensor, domains: bool) -> Tensor:
+    """L_a as cross-entropy, whose estimates are probabilities; under L1 they would be rounded to 0 or 1."""
+    return F.cross_entropy(logits, labels) if domains else F.binary_cross_entropy_with_logits(logits, labels)
+
+
+def taught_within(fakes: Tensor, regions: Tensor) -> Tensor:
+    """The fakes, passing the critic's gradient only near their regions. Else a man's face brings a suit with it."""
+    reach = F.interpolate((5 * regions[:, None]).clamp(max=1), fakes.shape[2:], mode="bilinear")
+    return fakes.detach().lerp(fakes, reach)
+
+
+def patch_weights(change: Tensor, regions: Tensor, patches: list[Tensor]) -> list[Tensor]:
+    """For realism a patch counts by how much the edit changed it, since the others are real pixels.
+
+    For the match it counts by the attribute's region, so that a moustache need not bring a man's eyes with it.
+    """
+    change = change.mean(1, keepdim=True)
+    change = torch.cat([change + 0.2 * change.mean((2, 3), keepdim=True) + 1e-3, regions**2 + 0.01], 1)
+    pooled = (F.adaptive_avg_pool2d(change, level.shape[2]) for level in patches)
+    return [weights / weights.mean((2, 3), keepdim=True) for weights in pooled]
+
+
+def critic_losses(
+    recipe: Recipe, verdicts: Verdicts, weights: list[Tensor], labels: Tensor, changed: Tensor
+) -> dict[str, Tensor]:
+    """For a batch of examples, then sources, then edits. `labels` are those of the first two thirds."""
+    share, realism, match = recipe.windows.source_share, [], []
+    for level, weight in zip(verdicts.patches, weights, strict=True):
+        (example, source, edit), (fitting, unedited, attempt) = (part.chunk(3) for part in level.split(1, 1))
+        realism.append((weight[:, :1] * ((F.softplus(-example) + F.softplus(-source)) / 2 + F.softplus(edit))).mean())
+        match.append(
+            (weight[:, 1:] * (F.softplus(-fitting) + F.softplus(attempt).lerp(F.softplus(unedited), share))).mean()
+        )
+    real, fake = verdicts.classes.split(len(labels))
+    focus = 1 + 5 * changed.repeat(2, 1)  # the window is sure to show the flipped attribute
+    losses = {
+        "realism": torch.stack(realism).sum(),
+        "match": torch.stack(match).sum(),
+        "labels": 2 * F.binary_cross_entropy_with_logits(real[:, 1:], labels, focus / focus.mean()),
+    }
+    if recipe.adversarial_classifier:
+        losses["distinct"] = DISTINCT_WEIGHT * (F.softplus(-real[:, 0]).mean() + F.softplus(fake[:, 0]).mean())
+    return losses
+
+
+def edit_losses(
+    recipe: Recipe, verdicts: Verdicts, weights: list[Tensor], targets: Tensor, changed: Tensor, source_classes: Tensor
+) -> dict[str, Tensor]:
+    """What the critic asks of the edits."""
+    levels = [
+        (weight * F.softplus(-level)).mean((0, 2, 3)) for level, weight in zip(verdicts.patches, weights, strict=True)
+    ]
+    realism, match = torch.stack(levels).sum(0)
+    logits = verdicts.classes[:, 1:]
+    wrong = F.softplus(MARGIN - logits * (2 * targets - 1))
+    before = source_classes[:, 1:]
+    moved = (logits - before) * (logits.sigmoid() - before.sigmoid()) / 2  # the mean of the two KL divergences
+    losses = {
+        "realism": recipe.windows.realism_weight * realism,
+        "match": recipe.windows.match_weight * match,
+        "labels": recipe.class_weight * ((wrong * changed).sum(1) / changed.sum(1)).mean(),
+        "drift": recipe.windows.drift_weight * (moved * (1 - changed)).mean(),
+    }
+    if recipe.adversarial_classifier:
+        losses["distinct"] = DISTINCT_WEIGHT * F.softplus(-verdicts.classes[:, 0]).mean()
+    return losses
+
+
+def restraint_losses(recipe: WindowRecipe, fakes: Tensor, sources: Tensor, regions: Tensor) -> dict[str, Tensor]:
+    """Change little, least outside the attribute's region; stay within [-1, 1]; draw no two-pixel pattern."""
+    change = fakes - sources
+    size = (
+        2 * FAINT * (change.abs().mean(1, keepdim=True) / FAINT).log1p()
+    )  # concave: a haze costs more than an outline
+    outside = 1 - F.interpolate(regions[:, None], change.shape[2:], mode="bilinear")
+    inside = recipe.keep_weight * (SMALL_REGION / (1 - outside).square().mean((2, 3), keepdim=True)).clamp(max=1)
+    a, b, c, d = F.avg_pool2d(F.pixel_unshuffle(change.mean(1, keepdim=True), 2), 4).unbind(1)
+    return {
+        "keep": (size * (inside + recipe.outside_weight * outside**3)).mean(),
+        "range": RANGE_WEIGHT * (fakes.abs() - 1).relu().mean(),
+        "ripple": recipe.ripple_weight * (a - b - c + d).abs().mean(),
+    }

@@ -1,0 +1,113 @@
+"""The quick recipe: the critic looks through small windows at the place that each edit should change."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from cls_gan.training import window_losses as losses
+from cls_gan.training.edit_stage import EditStage
+from cls_gan.training.edits import EditSampler
+from cls_gan.training.feature_critic import FeatureCritic
+from cls_gan.training.regions import fitted_regions, random_windows, through
+from gan_kit.backbones import FeatureMaps
+from gan_kit.training.optimizers import Muon, adam, muon_and_adam, update_average
+from gan_kit.training.stage import Update
+
+LEAST_PUSH = 0.4  # of a flip, where E_a already disagrees with the label
+CRITIC_MOMENTUM = 0.8
+LEAST_EMPHASIS = 0.1  # an attribute is practised by its share of misses, plus this
+
+
+class WindowStage(EditStage):
+    misses: Tensor
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        count, windows = len(self.attributes.names), self.recipe.windows
+        self.features = FeatureMaps(windows.backbone)
+        self.critic = FeatureCritic(
+            self.features.channels, self.recipe.critic_widths, count, self.config.subject == "faces"
+        )
+        self.sampler = EditSampler(self.attributes, self.photos, windows)
+        self.register_buffer("misses", torch.ones(count))
+
+    def optimizers(self) -> dict[str, list[Optimizer]]:
+        recipe, critic = self.recipe, dict(self.critic.named_parameters())
+        matrices = [critic.pop(name) for name in list(critic) if name.endswith("original")]
+        decoder = nn.ModuleList(part for name, part in self.generator.named_children() if "encoder" not in name)
+        return {
+            "generator": muon_and_adam(decoder, recipe.rate, 0.5),
+            "attributes": muon_and_adam(self.generator.attribute_encoder, recipe.windows.attribute_rate, 0.9),
+            "critic": [
+                Muon(matrices, recipe.critic_rate, CRITIC_MOMENTUM),
+                adam(critic.values(), recipe.critic_rate / 10, CRITIC_MOMENTUM),
+            ],
+        }
+
+    def begin(self) -> None:
+        own, pictures = (
+            self.recipe.windows,
+            self.photos.jittered(torch.randint(len(self.photos), (128,)), self.recipe.crop, self.device),
+        )
+        windows = random_windows(
+            self.sampler.regions.mean(0).expand(len(pictures), -1, -1).to(self.device), own.smallest, own.side
+        )
+        self.critic.adapt(self.features(through(windows, pictures)))
+
+    def updates(self, step: int) -> Iterator[Update]:
+        recipe, own, batch, device = self.recipe, self.recipe.windows, self.recipe.batch, self.device
+        plan = self.sampler.plan(batch, self.misses.cpu() + LEAST_EMPHASIS)
+        labels, targets, shown, regions = (
+            part.to(device).float() for part in (plan.labels, plan.targets, plan.shown, plan.regions)
+        )
+        content = self.generator.encode(self.photos.jittered(plan.sources, recipe.crop, device), seed=step)
+        logits, truth = self.generator.attribute_logits(content), labels[: len(plan.sources)]
+        accuracy = (self.attributes.verdicts(logits) == truth).float().mean()
+        yield Update(
+            "attributes",
+            {"labels": losses.estimate_loss(logits, truth, self.attributes.domains)},
+            {"accuracy": accuracy},
+        )
+
+        # The edits, and after them the first photo's reconstruction by l - E_a(x).
+        teaching, flips = step >= recipe.critic_warmup, targets - labels
+        rows, changed = torch.arange(batch + 1, device=device) % len(plan.sources), flips.abs()
+        estimates = self.attributes.probabilities(logits.detach())[rows]
+        pushes = self.attributes.difference(targets.where(changed > 0, torch.nan), estimates[:-1])
+        pushes = torch.where(changed > 0, flips * pushes.abs().clamp(min=LEAST_PUSH), pushes)
+        with torch.set_grad_enabled(teaching):
+            differences = torch.cat([pushes, labels[:1] - estimates[:1]])
+            made = self.generator.decode([part[rows] for part in content], differences).pictures
+        fakes, sources = made[:-1], content[0][rows[:-1]]
+        regions = fitted_regions(regions, sources)
+        windows = random_windows(regions, own.smallest, own.side)
+
+        # Three views of each edit through one window: a real example of its target, its source, and the edit itself.
+        real = torch.cat([self.photos.jittered(plan.examples, recipe.crop, device), sources])
+        real_maps = self.features(through(windows.repeat(2, 1, 1, 1), real))
+        fake_maps = self.features(through(windows, losses.taught_within(fakes, regions).clamp(-1, 1)))
+        asked = flips.relu() if self.attributes.domains else flips
+        maps = [torch.cat([reals, edits.detach()]) for reals, edits in zip(real_maps, fake_maps, strict=True)]
+        before = self.critic(maps, windows.repeat(3, 1, 1, 1), asked.repeat(3, 1))
+        weights = losses.patch_weights(
+            through(windows, (fakes.detach() - sources).abs()), through(windows, regions[:, None]), before.patches
+        )
+        yield Update("critic", losses.critic_losses(recipe, before, weights, torch.cat([shown, labels]), changed))
+
+        if teaching:
+            verdicts = self.critic(fake_maps, windows, asked)
+            terms = losses.edit_losses(recipe, verdicts, weights, targets, changed, before.classes.detach().chunk(3)[1])
+            terms |= losses.restraint_losses(own, fakes, sources, regions)
+            terms["reconstruction"] = recipe.reconstruction_weight * (made[-1] - sources[0]).abs().mean()
+            if own.content_weight:
+                terms["content"] = (
+                    own.content_weight * (1 - F.cosine_similarity(fake_maps[-1], real_maps[-1][batch:])).mean()
+                )
+            missed = ((verdicts.classes[:, 1:] > 0) != targets) * changed
+            self.misses += 0.02 * (missed.sum(0) - changed.sum(0) * self.misses) * (16 / max(16, batch))
+            yield Update("generator", terms, {"missed": missed.sum() / changed.sum()})
+        update_average(self.average, self.generator, step, recipe.average_steps)
