@@ -1,0 +1,1 @@
+"""The photo app: `cls-gan demo`."""
