@@ -98,3 +98,12 @@ class Attributes:
             return asked - asked.sum(1, keepdim=True) * share / share.sum(1, keepdim=True).clamp(min=1e-12)
         raised = (asked / (1 - estimates).clamp(min=1e-6)).clamp(0, 1)
         return asked - free * estimates * (raised[:, :, None] * self.rivals().to(raised.device)).amax(1)
+
+    def in_turn(self, difference: Tensor) -> list[Tensor]:
+        """One difference label as parts that sum to it: an attribute with its rivals in each, in the names' order."""
+        parts = []
+        for index, related in enumerate(self.rivals().fill_diagonal_(True).to(difference.device)):
+            if difference[index]:
+                parts.append(difference * related)
+                difference = difference * ~related
+        return parts or [difference]

@@ -14,7 +14,7 @@ from cls_gan.cards import clsgan_card
 from cls_gan.config import ClsGANConfig
 from cls_gan.detection import Face, find_faces
 from cls_gan.folders import FolderResult, edit_folder
-from cls_gan.networks.generator import Generator
+from cls_gan.networks.generator import Edited, Generator
 from cls_gan.networks.paper import PaperGenerator
 from cls_gan.networks.residual import ResidualGenerator
 from cls_gan.pasting import edit_maps
@@ -98,7 +98,7 @@ class ClsGAN(HubModel):
             batch = max(1, BATCH_PIXELS // picture[0, 0].numel())
             for start in range(0, len(results), batch):
                 with fast_precision(self.device):
-                    edited = self.generator.decode(content, differences[start : start + batch])
+                    edited = self._decode(content, differences[start : start + batch])
                 site.apply(edit_maps(picture, edited).cpu(), results[start : start + batch])
         return results
 
@@ -134,6 +134,19 @@ class ClsGAN(HubModel):
         photo = read_image(image)
         name = os.fspath(image) if isinstance(image, str | os.PathLike) else "the photo"
         return photo, find_sites(photo, self.config, face, aligned, name)
+
+    def _decode(self, content: list[Tensor], differences: Tensor) -> Edited:
+        """The residual design makes combined edits one after another, since in one pass they weaken each other."""
+        if self.config.network.design == "paper":
+            return self.generator.decode(content, differences)
+        turns = [self.config.attributes.in_turn(difference) for difference in differences]
+        edited = self.generator.decode(content, torch.stack([parts[0] for parts in turns]))
+        for picture, detail, parts in zip(edited.pictures[:, None], edited.detail[:, None], turns, strict=True):
+            for part in parts[1:]:
+                later = self.generator.decode(self.generator.encode(picture.clamp(-1, 1)), part[None])
+                picture.copy_(later.pictures)
+                detail.clamp_(min=0).mul_(later.detail)
+        return edited
 
     def _encode(self, pictures: Tensor) -> tuple[list[Tensor], Tensor]:
         content = self.generator.encode(pictures)

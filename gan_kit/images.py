@@ -4,7 +4,7 @@ import io
 import os
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -108,8 +108,12 @@ def save_generated(image: Image.Image, path: Path, **options: Any) -> None:
         options["comment"] = GENERATED
     if path.suffix.lower() not in (".tif", ".tiff"):  # which is lossless, and refuses a quality
         options["quality"] = 95
-    with replacing(path) if path.exists() else nullcontext(path) as target:
-        image.save(target, Image.registered_extensions()[path.suffix.lower()], exif=exif, compress_level=3, **options)
+    save = partial(image.save, exif=exif, compress_level=3, **options)
+    if path.exists():
+        with replacing(path) as scratch:
+            save(scratch, Image.registered_extensions()[path.suffix.lower()])
+    else:
+        save(path)
 
 
 def contact_sheet(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:

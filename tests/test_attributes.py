@@ -67,3 +67,9 @@ def test_a_flip_clears_rivals_only_when_it_switches_on():
     which = torch.tensor([FACES.index(name) for name in ("Mustache", "No_Beard", "Bald")])
     present = [{name for name, on in zip(ATTRIBUTES, row, strict=True) if on} for row in FACES.flipped(labels, which)]
     assert present == [{"Mustache", "Bangs"}, {"Bangs"}, {"No_Beard", "Bald"}]
+
+
+def test_a_combined_edit_is_made_in_turns_that_keep_rivals_together():
+    whole = torch.zeros(13).index_put((torch.tensor([1, 2, 3, 6]),), torch.tensor([1, -0.8, 1, 0.5]))
+    parts = FACES.in_turn(whole)
+    assert [part.nonzero().flatten().tolist() for part in parts] == [[1], [2, 3], [6]] and sum(parts).equal(whole)

@@ -21,7 +21,7 @@ from gan_kit.tensors import to_images
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE_SEEDS = {"upper": (32, 29, 35, 47), "lower": (10, 2, 13, 16)}
-STORED_EDITS = {"Eyeglasses": "celeba", "winter": "seasons", "monet": "paintings"}
+STORED_EDITS = {"Black_Hair": "celeba", "summer": "seasons", "monet": "paintings"}
 RESEARCH = "For non-commercial research only. "
 OUTFIT_TERMS = RESEARCH + (
     "Trained on product photos and stylists' pairs by MANGO and UPC "

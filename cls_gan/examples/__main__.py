@@ -10,28 +10,28 @@ from gan_kit.files import unused
 from gan_kit.images import contact_sheet, read_image, save_generated
 
 HEAD, COLUMNS = (106, 0, 346, 240), 6
-EDITS = {
+EDITS: dict[str, list[dict[str, float]]] = {
     "celeba": [
         {},
-        {"Bangs": 1},
+        {"Bangs": 0},
         {"Eyeglasses": 1},
         {"Black_Hair": 1},
-        {"Blond_Hair": 1},
+        {"Blond_Hair": 1.3},
         {"Mouth_Slightly_Open": 0},
         {"Bushy_Eyebrows": 1},
         {"Pale_Skin": 1},
-        {"Young": 1},
-        {"Male": 1},
+        {"Young": 0},
+        {"Brown_Hair": 1.3},
         {"Mustache": 1},
         {"Bald": 1},
-        {"Black_Hair": 1, "Bangs": 1},
-        {"Blond_Hair": 1, "Eyeglasses": 1},
+        {"Bangs": 0, "Black_Hair": 1},
+        {"Blond_Hair": 1.3, "Eyeglasses": 1},
     ],
     "paintings": [{"monet": 1}, {"vangogh": 1}, {"cezanne": 1}, {"ukiyoe": 1}],
 }
 
 
-def captioned(picture: Image.Image, edits: dict[str, int]) -> Image.Image:
+def captioned(picture: Image.Image, edits: dict[str, float]) -> Image.Image:
     tile = Image.new("RGB", (picture.width, picture.height + 20), "white")
     tile.paste(picture)
     caption = ", ".join(f"{name} {value}" for name, value in edits.items()) or "the photo"

@@ -35,6 +35,7 @@ class EditSampler:
         if self.home is not None:
             self.rarity[:, self.home] = self.rarity[:, self.home] ** 2
         self.opaque = torch.tensor([name not in recipe.see_through for name in attributes.names])[:, None, None]
+        self.practice = torch.tensor([3.0 if name in recipe.hard else 1.0 for name in attributes.names])
         self._study(photos)
 
     def _study(self, photos: Labelled) -> None:
@@ -73,7 +74,7 @@ class EditSampler:
         sources = pool[torch.multinomial(self.rarity[self.labels[pool][:, which].long(), which].T, 1)[:, 0]]
         repeated = sources.repeat(self.recipe.edits_per_photo)
         labels = self.labels[repeated]
-        targets = self._targets(labels, which, emphasis)
+        targets = self._targets(labels, which, emphasis * self.practice)
         regions = ((targets != labels)[..., None, None] * self.regions).amax(1)
         costs = torch.where(targets != labels, FLIPPED_MISMATCH_COST, MISMATCH_COST)
         costs = ((self.labels[pool] != targets[:, None]) * costs[:, None]).sum(2)

@@ -64,6 +64,9 @@ class FeatureCritic(nn.Module):
         for head, level in zip(self.heads, maps, strict=True):
             head.whiten.fit(level)  # type: ignore[operator, union-attr]
 
+    def whitened(self, maps: list[Tensor]) -> list[Tensor]:
+        return [head.whiten(level) for head, level in zip(self.heads, maps, strict=True)]  # type: ignore[operator]
+
     def forward(self, maps: list[Tensor], windows: Tensor, difference: Tensor) -> Verdicts:
         grid = F.avg_pool2d(windows.permute(0, 3, 1, 2), 8) * self.aligned
         angles = torch.cat([grid * 2.0**octave * torch.pi / 2 for octave in range(WAVES)], 1)

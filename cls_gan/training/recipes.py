@@ -18,6 +18,7 @@ class WindowRecipe:
     home_domain: str = "photo"  # if there is a domain of this name, half of the edits start from it
     face_only: tuple[str, ...] = ("Male", "Young")  # these attributes may not change the hair or the ground
     see_through: tuple[str, ...] = ("Eyeglasses",)  # their examples are like the source within the region too
+    hard: tuple[str, ...] = ("ukiyoe",)  # practised three times as often
     clarity: float = 1.5  # how much examples are preferred that show the asked attribute plainly
     attribute_rate: float = 0.01  # E_a's
     realism_weight: float = 0.6
@@ -27,6 +28,7 @@ class WindowRecipe:
     outside_weight: float = 12.0  # and more, where the attribute does not live
     drift_weight: float = 8.0  # C's other verdicts stay
     content_weight: float = 0.0  # the backbone's deepest features stay
+    style_weight: float = 0.0  # the features' statistics become the example's
     ripple_weight: float = 10.0
 
     def __post_init__(self) -> None:

@@ -82,6 +82,16 @@ def edit_losses(
     return losses
 
 
+def style_loss(fakes: list[Tensor], examples: list[Tensor]) -> Tensor:
+    """Each channel's mean and spread should be the example's. It pulls steadily, where D soon says no to everything."""
+    total = []
+    for fake, example in zip(fakes, examples, strict=True):
+        ours, theirs = (torch.stack(torch.var_mean(level.float(), (2, 3))) for level in (fake, example))
+        spreads = (ours[0] + 1e-4).sqrt() - (theirs[0] + 1e-4).sqrt()
+        total.append((spreads.square() + (ours[1] - theirs[1]).square()).mean())
+    return torch.stack(total).sum()
+
+
 def restraint_losses(recipe: WindowRecipe, fakes: Tensor, sources: Tensor, regions: Tensor) -> dict[str, Tensor]:
     """Change little, least outside the attribute's region; stay within [-1, 1]; draw no two-pixel pattern."""
     change = fakes - sources

@@ -107,6 +107,9 @@ class WindowStage(EditStage):
                 terms["content"] = (
                     own.content_weight * (1 - F.cosine_similarity(fake_maps[-1], real_maps[-1][batch:])).mean()
                 )
+            if own.style_weight:
+                examples = self.critic.whitened([level[:batch] for level in real_maps])
+                terms["style"] = own.style_weight * losses.style_loss(self.critic.whitened(fake_maps), examples)
             missed = ((verdicts.classes[:, 1:] > 0) != targets) * changed
             self.misses += 0.02 * (missed.sum(0) - changed.sum(0) * self.misses) * (16 / max(16, batch))
             yield Update("generator", terms, {"missed": missed.sum() / changed.sum()})
