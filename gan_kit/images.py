@@ -4,7 +4,6 @@ import io
 import os
 import warnings
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -108,12 +107,12 @@ def save_generated(image: Image.Image, path: Path, **options: Any) -> None:
         options["comment"] = GENERATED
     if path.suffix.lower() not in (".tif", ".tiff"):  # which is lossless, and refuses a quality
         options["quality"] = 95
-    save = partial(image.save, exif=exif, compress_level=3, **options)
+    options |= {"exif": exif, "compress_level": 3}
     if path.exists():
         with replacing(path) as scratch:
-            save(scratch, Image.registered_extensions()[path.suffix.lower()])
+            image.save(scratch, Image.registered_extensions()[path.suffix.lower()], **options)
     else:
-        save(path)
+        image.save(path, **options)
 
 
 def contact_sheet(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:
