@@ -96,6 +96,12 @@ def test_detail_finer_than_the_network_survives(model):
     assert fine[1] == pytest.approx(fine[0], rel=0.15)
 
 
+@pytest.mark.parametrize("name", ["Mustache", "Eyeglasses", "Bushy_Eyebrows", "Pale_Skin"])
+def test_strength_goes_on_growing_beyond_1(model, name):
+    sizes = [change(frame).mean() for frame in model.sweep(PHOTO, name, steps=4, start=1, stop=2)]
+    assert sizes == sorted(set(sizes))
+
+
 def test_a_sweep_grows_and_equals_single_edits(model):
     frames = model.sweep(PHOTO, "black hair", steps=5)
     sizes = [change(frame).mean() for frame in frames]

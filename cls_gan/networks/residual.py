@@ -11,6 +11,7 @@ from cls_gan.networks.config import NetworkConfig, Shortcuts
 from cls_gan.networks.generator import Edited, Generator, LabelSlices, Mix
 
 SLOPE = 0.2
+LARGEST_LABEL = 1.3  # training stops at 1, and far past that the edit fades; so from here the change itself is scaled
 NOISE_CHANNELS = 4
 FEATURE_GAIN = 3.0  # brings a ResNet's activations near unit size
 
@@ -163,13 +164,14 @@ class ResidualGenerator(Generator):
     def decode(self, content: list[Tensor], difference: Tensor) -> Edited:
         pictures, halved = content[0], content[1][:, :3]
         label = torch.cat([difference.relu(), (-difference).relu()], 1)[..., None, None]
-        x = content[-1]
+        excess = (label.amax(1, keepdim=True) / LARGEST_LABEL).clamp(min=1)
+        label, x = label.clamp(max=LARGEST_LABEL), content[-1]
         for level, skip in zip(self.levels, reversed(content), strict=False):
             x = level(x, skip, label)
         smooth, fine = self.output(x).float().split([6, 4], 1)
         colour, where, contrast, texture = _doubled(smooth).split([3, 1, 1, 1], 1)
         # The decoder never sees the finest pixels. To paint over them it must turn them down, at any resolution.
         grain = pictures - F.interpolate(F.avg_pool2d(halved, 2), scale_factor=4, mode="bilinear")
-        where = torch.sigmoid(4 * where) * 2 * label.amax(1, keepdim=True).clamp(max=1)
+        where = torch.sigmoid(4 * where) * 2 * label.amax(1, keepdim=True).clamp(max=1) * excess**0.6
         change = colour + contrast * pictures + (2 * texture * grain + 0.25 * F.pixel_shuffle(fine, 2))
         return Edited(torch.addcmul(pictures, where, change), 1 + where * (contrast + 2 * texture))
