@@ -96,9 +96,21 @@ def test_detail_finer_than_the_network_survives(model):
     assert fine[1] == pytest.approx(fine[0], rel=0.15)
 
 
-@pytest.mark.parametrize("name", ["Mustache", "Eyeglasses", "Bushy_Eyebrows", "Pale_Skin"])
-def test_strength_goes_on_growing_beyond_1(model, name):
-    sizes = [change(frame).mean() for frame in model.sweep(PHOTO, name, steps=4, start=1, stop=2)]
+FADES = pytest.mark.xfail(strict=True, reason="glasses fade a little between a label of 1 and LARGEST_LABEL")
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("Mustache", 0.8),
+        ("Bushy_Eyebrows", 0.8),
+        ("Pale_Skin", 0.8),
+        ("Eyeglasses", 1),
+        pytest.param("Eyeglasses", 0.8, marks=FADES),
+    ],
+)
+def test_strength_goes_on_growing_beyond_1(model, name, start):
+    sizes = [change(frame).mean() for frame in model.sweep(PHOTO, name, steps=4, start=start, stop=2)]
     assert sizes == sorted(set(sizes))
 
 
