@@ -3,14 +3,16 @@
 import hashlib
 import io
 import os
+import pickle
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import datasets
+from datasets.arrow_writer import ArrowWriter
 from huggingface_hub import HfApi
 from PIL import Image
 from tqdm import tqdm
@@ -18,6 +20,8 @@ from tqdm import tqdm
 from gan_kit.files import require_unused
 
 Row = dict[str, Any]
+
+WRITTEN_AT_ONCE, READS_A_MAPPING = 1000, 512
 
 
 class SetWriter:
@@ -47,22 +51,47 @@ class SetWriter:
 
     def write(self, splits: Mapping[str, Sequence[Row]], features: datasets.Features) -> None:
         """Each row's `image` is the number of a stored picture."""
-        written = datasets.DatasetDict()
+        # `save_to_disk` would copy every picture once more, through memory. It lays out the folder for one row a
+        # split, and then each split's file is written again with all its rows.
+        folder = self.scratch / "set"
+        first_rows = {name: [self._with_picture(rows[0])] for name, rows in splits.items()}
+        datasets.DatasetDict(
+            {name: datasets.Dataset.from_list(rows, features) for name, rows in first_rows.items()}
+        ).save_to_disk(folder)
         for name, rows in splits.items():
-            written[name] = datasets.Dataset.from_generator(
-                _with_pictures,
-                features,
-                str(self.scratch / "cache"),
-                gen_kwargs={"rows": tuple(rows), "scratch": self.scratch},
-                writer_batch_size=200,
-                fingerprint=name,
-            )
-        written.save_to_disk(self.scratch / "set")
+            (file,) = (folder / name).glob("*.arrow")
+            with ArrowWriter(features=features, path=str(file), writer_batch_size=WRITTEN_AT_ONCE) as writer:
+                for row in tqdm(rows, name, disable=None):
+                    writer.write(features.encode_example(self._with_picture(row)))
+                writer.finalize()
+
+    def _with_picture(self, row: Row) -> Row:
+        return row | {"image": {"bytes": (self.scratch / f"{row['image']}.png").read_bytes(), "path": None}}
 
 
-def _with_pictures(rows: Iterable[Row], scratch: Path) -> Iterator[Row]:
-    for row in rows:
-        yield row | {"image": {"bytes": (scratch / f"{row['image']}.png").read_bytes(), "path": None}}
+class Pictures:
+    """The pictures of some rows, however many, in bounded memory.
+
+    What Arrow has read of a mapped file stays resident until the mapping is dropped, so this maps it anew now and then.
+    """
+
+    def __init__(self, rows: datasets.Dataset) -> None:
+        self._count, self._reads = len(rows), 0
+        self._rows = rows.select_columns("image").cast_column("image", datasets.Image(decode=False))
+
+    def __getitem__(self, index: int) -> Image.Image:
+        return Image.open(io.BytesIO(self._mapped(1)[index]["image"]["bytes"]))
+
+    def contents(self) -> Iterator[bytes]:
+        for start in range(0, self._count, READS_A_MAPPING):
+            images = self._mapped(READS_A_MAPPING)[start : start + READS_A_MAPPING]["image"]
+            yield from (image["bytes"] for image in images)
+
+    def _mapped(self, reads: int) -> datasets.Dataset:
+        self._reads += reads
+        if self._reads >= READS_A_MAPPING:
+            self._rows, self._reads = pickle.loads(pickle.dumps(self._rows)), 0  # a mapped table pickles as its path
+        return self._rows
 
 
 @contextmanager
@@ -115,8 +144,3 @@ def require_format(data: str, splits: datasets.DatasetDict, names: Sequence[str]
 def shuffled_key(seed: int, name: str) -> bytes:
     """Sorting by this shuffles names, and adding a name moves no other."""
     return hashlib.sha256(f"{seed}:{name}".encode()).digest()
-
-
-def picture_bytes(rows: datasets.Dataset) -> Iterator[bytes]:
-    for batch in rows.select_columns("image").cast_column("image", datasets.Image(decode=False)).iter(256):
-        yield from (image["bytes"] for image in batch["image"])

@@ -2,9 +2,10 @@
 
 import hashlib
 import tempfile
+import weakref
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal
+from typing import IO, Literal
 
 import datasets
 import numpy as np
@@ -14,7 +15,7 @@ from torch import Tensor
 from bc_gan.data.prepare import held_out, split_name
 from bc_gan.directions import Direction, reverse
 from bc_gan.framing import resized
-from gan_kit.prepared import picture_bytes
+from gan_kit.prepared import Pictures
 from gan_kit.tensors import to_tensor
 
 Part = Literal["train", "validation", "test"]
@@ -32,13 +33,19 @@ class Garments:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @cached_property
+    @property
     def pixels(self) -> np.ndarray:
-        with tempfile.TemporaryFile() as file:
-            for row in self.rows.select_columns("image"):
-                file.write(resized(row["image"], self.size).tobytes())
-            file.flush()
-            return np.memmap(file, np.uint8, "r", shape=(len(self), self.size, self.size, 3))
+        """Mapped anew at each use, so that what was read does not stay resident."""
+        return np.memmap(self._decoded, np.uint8, "r", shape=(len(self), self.size, self.size, 3))
+
+    @cached_property
+    def _decoded(self) -> IO[bytes]:
+        file, pictures = tempfile.TemporaryFile(), Pictures(self.rows)  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        for index in range(len(self)):
+            file.write(resized(pictures[index], self.size).tobytes())
+        file.flush()
+        return file
 
     def take(self, indices: Tensor, device: torch.device) -> Tensor:
         return to_tensor(self.pixels[indices.numpy()], device)
@@ -92,7 +99,7 @@ class Outfits:
         """Changes with the pairs, their groups or a photo."""
         digest = hashlib.sha256(self.pairs.numpy().tobytes() + self.pair_groups.numpy().tobytes())
         for side in (self.given, self.made):
-            for content in picture_bytes(side.rows):
+            for content in Pictures(side.rows).contents():
                 digest.update(content)
         return digest.hexdigest()[:12]
 

@@ -38,8 +38,8 @@ class AdversarialStage(StyleGANStage):
     def updates(self, step: int) -> Iterator[Update]:
         recipe, device = self.recipe, self.model.device
         full_precision = torch.autocast(device.type, enabled=False)
-        real = augment(self.photos.take(torch.randint(len(self.photos), (recipe.batch,)), device))
-        fake = augment(self.model.synthesis(self._styles(recipe.batch)))
+        real = augment(photos := self.photos.take(torch.randint(len(self.photos), (recipe.batch,)), device))
+        fake = augment(samples := self.model.synthesis(self._styles(recipe.batch)))
         yield Update("critic", {"adversarial": critic_loss(self.critic(real), self.critic(fake.detach()))})
         if step % R1_EVERY == 0 and recipe.r1_weight:
             with full_precision:
@@ -47,7 +47,7 @@ class AdversarialStage(StyleGANStage):
             yield Update("critic", {"r1": penalty * (recipe.r1_weight / 2 * R1_EVERY)})
         if self.inherited and step < recipe.critic_warmup:
             return
-        yield Update("generator", {"adversarial": generator_loss(self.critic(fake))})
+        yield Update("generator", {"adversarial": generator_loss(self.critic(fake))}, self.variety(samples, photos))
         if step % PATH_EVERY == 0 and recipe.path_weight:
             with full_precision:
                 styles = self._styles(max(1, recipe.batch // 2))

@@ -133,7 +133,7 @@ class AnchoredStage(StyleGANStage):
                 losses["adversarial"] = torch.stack(
                     [generator_loss(x) for x in self.critic(fake_maps, w, anchored)]
                 ).mean()
-            yield Update("synthesis", losses)
+            yield Update("synthesis", losses, self.variety(fake[count:], real))
         both = [torch.cat([a, b.detach()]) for a, b in zip(real_maps, fake_maps, strict=True)]
         decoys = anchored[torch.randperm(len(w))[:count]]  # for the real photos, so that the flag gives nothing away
         verdicts = self.critic(both, torch.cat([w[:count], w]), torch.cat([decoys, anchored]))

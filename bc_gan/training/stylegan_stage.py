@@ -31,6 +31,13 @@ class StyleGANStage(Stage):
     def noise(self, count: int) -> torch.Tensor:
         return torch.randn(count, self.model.config.z_dim, device=self.model.device)
 
+    @staticmethod
+    @torch.no_grad()
+    def variety(samples: torch.Tensor, real: torch.Tensor) -> dict[str, torch.Tensor]:
+        """How much the samples differ from each other, as a share of how much photos do. A collapse takes it to 0."""
+        made, photos = (pictures.float().var(0, correction=0).mean().sqrt() for pictures in (samples, real))
+        return {"variety": made / (photos + 1e-6)} if min(len(samples), len(real)) > 1 else {}
+
     def preview(self) -> Image.Image:
         return contact_sheet([to_images(self.average(self.noise(10))) for _ in range(5)])
 

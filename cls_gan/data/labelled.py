@@ -14,7 +14,7 @@ from torch import Tensor
 from cls_gan.attributes import Attributes
 from cls_gan.config import Subject
 from cls_gan.data.celeba import exclusive_groups
-from gan_kit.prepared import picture_bytes
+from gan_kit.prepared import Pictures
 from gan_kit.tensors import to_tensor
 
 Part = Literal["train", "validation", "test"]
@@ -50,14 +50,14 @@ class Labelled:
             raise ValueError(f"the data lacks one of the model's attributes: {error}") from error
         self.labels = torch.tensor([[column in present for column in columns] for present in rows["labels"][:]])
         self.subject: Subject = rows["subject"][0]
-        self.size, self._images = size, rows.select_columns("image")
+        self.size, self._pictures = size, Pictures(rows)
         self.picture = lru_cache(CACHE_BYTES // (3 * size**2))(self._decode)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def _decode(self, index: int) -> np.ndarray:
-        return np.asarray(self._images[index]["image"].resize((self.size, self.size), Image.Resampling.BICUBIC))
+        return np.asarray(self._pictures[index].resize((self.size, self.size), Image.Resampling.BICUBIC))
 
     def pixels(self, indices: Tensor) -> np.ndarray:
         return np.stack([self.picture(index) for index in indices.tolist()])
@@ -84,6 +84,6 @@ class Labelled:
     def fingerprint(self) -> str:
         """Changes with a label or a photo."""
         digest = hashlib.sha256(self.labels.numpy().tobytes())
-        for content in picture_bytes(self._images):
+        for content in self._pictures.contents():
             digest.update(content)
         return digest.hexdigest()[:12]

@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from accelerate.tracking import get_available_trackers
 from accelerate.utils import broadcast
 from filelock import FileLock, Timeout
 from torch import Tensor
@@ -44,11 +45,15 @@ class Trainer:
         if precision is None and os.environ.get("ACCELERATE_MIXED_PRECISION", "no") == "no":
             precision = "bf16" if has_bf16(best_device().type) else "no"
         cpu = not (torch.cuda.is_available() or torch.backends.mps.is_available())
+        if tracker and tracker not in (installed := [str(name) for name in get_available_trackers()]):
+            # Accelerate would go on without it, in silence.
+            raise ValueError(f"the tracker {tracker} is unknown or not installed; installed: {installed or 'none'}")
         self.accelerator = Accelerator(cpu=cpu, mixed_precision=precision, log_with=tracker, project_dir=out)
         self.scaler = self.accelerator.scaler or torch.amp.GradScaler(enabled=False)
         self.folder, self.seed = RunFolder(out), seed
         self.deadline = math.inf if minutes is None else time.monotonic() + 60 * minutes
         self.history: list[str] = []  # the stages finished so far, on which the next one builds
+        self.earlier_steps = 0  # theirs in all: a tracker's steps may never fall
         torch.backends.cudnn.benchmark = True
 
     @contextmanager
@@ -100,6 +105,7 @@ class Trainer:
             if step == stage.steps:
                 self._save(stage, phases, step)
                 self.history.append(f"{stage.name}:{step}")
+                self.earlier_steps += step
         return step == stage.steps
 
     def _in_mixed_precision(self, updates: Iterator[Update]) -> Iterator[Update]:
@@ -156,7 +162,7 @@ class Trainer:
         means = self.accelerator.reduce(torch.stack([torch.stack(values).mean() for values in recent.values()]), "mean")
         row = dict(zip(recent, means.tolist(), strict=True))
         self._require_finite([name for name, value in row.items() if not math.isfinite(value)], step)
-        self.accelerator.log({f"{stage.name}/{name}": value for name, value in row.items()}, step=step)
+        self.accelerator.log({f"{stage.name}/{name}": value for name, value in row.items()}, self.earlier_steps + step)
         if self.accelerator.is_main_process:
             self.folder.log({"stage": stage.name, "step": step} | {name: round(v, 5) for name, v in row.items()})
 

@@ -1,0 +1,74 @@
+"""What the loop promises every stage: precisions, trackers and kills."""
+
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import test_editor_training as editing
+import test_training as matching
+import torch
+from accelerate import Accelerator
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from cls_gan import ClsGAN
+
+
+@pytest.fixture
+def half_precision(monkeypatch):
+    """Accelerate keeps fp16 for GPUs, so its autocast and its scaler are set up for the CPU here."""
+
+    def with_scaler(self, *args, start=Accelerator.__init__, **options):
+        start(self, *args, **options)
+        self.scaler = torch.amp.GradScaler("cpu", init_scale=2.0**20, backoff_factor=2.0**-6)
+
+    monkeypatch.setattr(Accelerator, "__init__", with_scaler)
+    monkeypatch.setattr(Accelerator, "autocast", lambda _: torch.autocast("cpu", torch.float16))
+
+
+@pytest.mark.parametrize(
+    ("package", "data", "settings"),
+    [
+        (matching, "prepared", []),
+        (matching, "prepared", matching.PLAIN + matching.PAPER_FLOW),
+        (editing, "labelled", []),
+        (editing, "labelled", editing.PAPER),
+    ],
+    ids=["anchored", "adversarial", "windows", "paper"],
+)
+def test_fp16_survives_an_overflow_and_resumes_with_its_scale(half_precision, request, package, data, settings):
+    data = request.getfixturevalue(data)
+    package.train(data, "straight", 4, "--precision", "no", settings=settings)
+    package.train(data, "pieces", 3, "--precision", "no", settings=settings)
+    earlier = package.weights("pieces")
+    package.train(data, "pieces", 4, "--precision", "no", settings=settings)
+    assert earlier != package.weights("pieces") == package.weights("straight")
+    assert all(1 <= torch.load(path)["scaler"]["scale"] < 2**20 for path in Path("pieces/checkpoints").iterdir())
+
+
+def test_a_tracker_gets_every_stage_at_rising_steps(prepared):
+    matching.train(prepared, "run", 4, "--tracker", "tensorboard")
+    events, last = EventAccumulator("run/makeover").Reload(), matching.rows("run")[-1]
+    assert [event.step for event in events.Scalars("stylegan/synthesis/variety")] == [4]
+    (event,) = events.Scalars("matcher/encoder/spread")
+    assert (event.step, event.value) == (8, pytest.approx(last["encoder/spread"], abs=1e-4))
+
+
+def test_a_tracker_that_is_not_installed_is_refused(prepared):
+    with pytest.raises(SystemExit, match=r"wandb is unknown or not installed.*tensorboard"):
+        matching.train(prepared, "run", 4, "--tracker", "wandb")
+
+
+def test_a_killed_editor_run_ends_as_a_straight_one(labelled):
+    always_saving = "import gan_kit.training.loop as l, cls_gan.cli as c; l.CHECKPOINT_SECONDS = 0; c.main()"
+    process = subprocess.Popen([sys.executable, "-c", always_saving, "train", *editing.flags(labelled, "run", 20)])
+    while process.poll() is None and not Path("run/samples/clsgan-0000003.jpg").exists():
+        time.sleep(0.01)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    assert ClsGAN.from_pretrained("run/model").about["steps"] < 20
+    editing.train(labelled, "run", 20)
+    editing.train(labelled, "straight", 20)
+    assert editing.weights("run") == editing.weights("straight")
