@@ -4,24 +4,22 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, UseAppendAction, arg
 
-from bc_gan.directions import DIRECTIONS, Direction
+from bc_gan.cli_evaluation import Ablate, Evaluate, Study
+from bc_gan.cli_training import Prepare, Train
+from bc_gan.directions import DIRECTIONS
 from gan_kit.command_line import report, run_command
 from gan_kit.files import unused
-from gan_kit.options import PrepareOptions, ServeOptions, SpaceOptions, TrainOptions
+from gan_kit.options import ServeOptions, SpaceOptions
 
 if TYPE_CHECKING:
     from PIL import Image
 
     from bc_gan.model import BCGAN
 
-NEEDS_DATA = (
-    "--data is missing. Give a catalogue (a folder of garment photos with a pairs.csv that has the columns upper and "
-    "lower), a set made from one by `bc-gan prepare`, or such a set's Hub id. docs/data.md says where to get one."
-)
 SHEET_COLUMNS = 8
 
 
@@ -155,102 +153,6 @@ class Rank(_OnGarment):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prepare(PrepareOptions):
-    """Turn a catalogue, or Polyvore, into a Hugging Face DatasetDict, split 4:1 in each direction."""
-
-    source: Positional[str]
-    """A folder with pairs.csv (upper, lower) and the photos; a folder of Polyvore; or the Hub id of its items."""
-    merge_below: float | None = None
-    """Photos nearer than this by LPIPS are one garment. By default 0.02 for Polyvore, and 0 (none) for a catalogue."""
-    lpips: Literal["vgg", "alex", "untrained"] = "vgg"
-    """The network that compares them."""
-
-    def run(self) -> None:
-        from bc_gan.data.prepare import match_counts, prepare
-
-        splits, problems = prepare(self.source, self.out, self.seed, self.skip_bad, self.merge_below, self.lpips)
-        counts = {
-            name: {"garments": len(rows), "pairs": sum(map(len, rows["matches"][:]))} for name, rows in splits.items()
-        }
-        lines = [f"{name}: {count['garments']} garments, {count['pairs']} pairs" for name, count in counts.items()]
-        matches = match_counts(splits)
-        for side, found in matches.items():
-            single = found.get(1, 0) / sum(found.values())
-            lines.append(f"{side}: {single:.1%} have one match and {1 - single:.1%} more, up to {max(found)}")
-        self.finish(splits, problems, {"splits": counts, "garments_by_matches": matches}, lines)
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainStyleGAN(TrainOptions):
-    """Train only the StyleGAN, for the side that the direction makes."""
-
-    out: Path = Path("runs/stylegan")
-    """The run folder. Rerunning the command resumes; the model is in its `model` folder."""
-    direction: Direction | None = None
-    """By default that of the starting model, or else upper-to-lower."""
-
-    def train(self) -> bool:
-        from bc_gan.training.runs import train_stylegan
-
-        return train_stylegan(self, self.direction)
-
-    def run(self) -> None:
-        if not self.data:
-            raise ValueError(NEEDS_DATA)
-        print(self.outcome(self.train()))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Train(TrainStyleGAN):
-    """Train BC-GAN for one direction: the StyleGAN, then the encoder."""
-
-    out: Path = Path("runs/bc-gan")
-    """The run folder. Rerunning the command resumes; the model is in its `model` folder."""
-    stylegan: str | None = None
-    """Reuse the StyleGAN of this run, model folder or bundled model, and train only the encoder."""
-
-    def train(self) -> bool:
-        from bc_gan.training.runs import train_bcgan
-
-        return train_bcgan(self, self.direction, self.stylegan)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evaluate:
-    """Measure a model on held-out garments: realism, match rate and diversity."""
-
-    model: Annotated[str, arg(aliases=["-m"])] = "upper-to-lower"
-    """A bundled name, a model folder or a Hub id."""
-    data: str = ""
-    """A prepared set, a catalogue or a Hub id."""
-    limit: int = 2000
-    """How many garments to generate."""
-    split: Literal["test", "validation"] = "test"
-    """Choose recipes on validation, with models trained under `--set validate=true`."""
-    seed: int = 0
-    """Decides the samples."""
-    extractor: str = "inception_v3.tv_in1k"
-    """The timm network whose features give FID, KID, precision and recall."""
-    judge: str = "resnet50.a1_in1k"
-    """The timm network on whose features the compatibility judge is fitted."""
-    lpips: Literal["vgg", "alex", "untrained"] = "vgg"
-    """The network of the diversity figure."""
-    json: bool = False
-    """Print every figure, with its interval and the protocol, as JSON."""
-
-    def run(self) -> None:
-        if not self.data:
-            raise ValueError(NEEDS_DATA)
-        from bc_gan.evaluation.evaluate import evaluate
-        from gan_kit.metrics import figure_lines
-
-        result = evaluate(
-            self.model, self.data, self.limit, self.split, self.seed, self.extractor, self.judge, self.lpips
-        )
-        report(result, figure_lines(result), self.json)
-
-
-@dataclass(frozen=True, kw_only=True)
 class Demo(ServeOptions):
     """Start the web app."""
 
@@ -281,7 +183,7 @@ class Space(SpaceOptions):
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate, Demo, Space)
+    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate, Ablate, Study, Demo, Space)
     run_command(
         {command.__name__.lower(): command for command in commands},
         args,

@@ -5,25 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from tyro.conf import Positional, UseAppendAction, arg
+from tyro.conf import Positional, arg
 
+from cls_gan.cli_evaluation import Ablate, Evaluate
+from cls_gan.cli_training import Prepare, Train
 from gan_kit.command_line import report, run_command
 from gan_kit.files import unused
-from gan_kit.options import PrepareOptions, ServeOptions, SpaceOptions, TrainOptions
+from gan_kit.options import Repeated, ServeOptions, SpaceOptions, listed
 
 if TYPE_CHECKING:
     from cls_gan.model import ClsGAN
 
-NEEDS_DATA = (
-    "--data is missing. Give CelebA's folder (from mmlab.ie.cuhk.edu.hk/projects/CelebA.html), a folder of photos with "
-    "a table of labels, a folder with one folder of photos for each domain, or a set made by `cls-gan prepare`."
-)
 OUTPUT_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif", ".heic", ".tif", ".tiff", ".bmp", ".gif")
-Repeated = UseAppendAction[list[str]]
-
-
-def _listed(values: Sequence[str]) -> list[str]:
-    return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +69,7 @@ class Edit(_Writing):
     """An attribute at any value from -1 to 2, such as mustache=1.4. May be repeated."""
 
     def edits(self) -> dict[str, float]:
-        pairs = [(name, 1.0) for name in _listed(self.add)] + [(name, 0.0) for name in _listed(self.remove)]
+        pairs = [(name, 1.0) for name in listed(self.add)] + [(name, 0.0) for name in listed(self.remove)]
         for assignment in self.values:
             name, _, value = assignment.rpartition("=")
             try:
@@ -153,85 +146,6 @@ class Predict(_OnPhoto):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prepare(PrepareOptions):
-    """Turn labelled photos into a Hugging Face DatasetDict with a train and a test split."""
-
-    source: Positional[str]
-    """CelebA's folder, a folder with a table of labels (or that table), one with a folder a domain, or a Hub id."""
-    attributes: Annotated[Repeated, arg(metavar="NAME,NAME,...")] = field(default_factory=list)
-    """The attributes to keep, or `all`. By default the paper's 13 of CelebA, and all of any other source."""
-    subject: Literal["faces", "scenes"] | None = None
-    """Faces are found and aligned; scenes are cut square. By default, faces if most photos show one."""
-    size: int | None = None
-    """The stored side. By default 128 for faces and 256 for scenes."""
-
-    def run(self) -> None:
-        from cls_gan.data.prepare import prepare
-
-        choices = _listed(self.attributes), self.subject, self.size, self.seed, self.skip_bad
-        splits, problems = prepare(self.source, self.out, *choices)
-        subject, names = splits["train"]["subject"][0], splits["train"].features["labels"].feature.names
-        lines = [f"{name}: {count} {subject}" for name, count in splits.num_rows.items()]
-        result = {"subject": subject, "attributes": names, "splits": splits.num_rows}
-        self.finish(splits, problems, result, [*lines, f"attributes: {', '.join(names)}"])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Train(TrainOptions):
-    """Train ClsGAN on faces or scenes."""
-
-    out: Path = Path("runs/cls-gan")
-    """The run folder. Rerunning the command resumes; the model is in its `model` folder."""
-    exclusive: Annotated[Repeated, arg(metavar="NAME,NAME,...")] = field(default_factory=list)
-    """Attributes that rule each other out. May be repeated. CelebA's groups, and domains, need no flag."""
-
-    def run(self) -> None:
-        if not self.data:
-            raise ValueError(NEEDS_DATA)
-        from cls_gan.training.runs import train_clsgan
-
-        print(self.outcome(train_clsgan(self, [_listed([group]) for group in self.exclusive])))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evaluate:
-    """Measure a model on held-out photos: accuracy, drift, realism and reconstruction."""
-
-    model: Annotated[str, arg(aliases=["-m"])] = "celeba"
-    """A bundled name, a model folder or a Hub id."""
-    data: str = ""
-    """A prepared set, a raw source or a Hub id."""
-    limit: int = 2000
-    """How many photos to edit."""
-    flips: int | None = None
-    """How many attributes to flip in each photo, in turn. By default all."""
-    realism_edits: int | None = None
-    """How many edits of half the photos FID and KID compare with the other half. By default one a photo."""
-    split: Literal["test", "validation"] = "test"
-    """Choose recipes and the gain on validation, with models trained under `--set validate=true`."""
-    gain: float | None = None
-    """Try this gain in place of the model's own."""
-    extractor: str = "inception_v3.tv_in1k"
-    """The timm network whose features give FID and KID."""
-    judge: str = "resnet50.a1_in1k"
-    """The timm network on whose features the judge is trained, once."""
-    json: bool = False
-    """Print every figure, with its interval and the protocol, as JSON."""
-
-    def run(self) -> None:
-        if not self.data:
-            raise ValueError(NEEDS_DATA)
-        from cls_gan.evaluation.evaluate import Protocol, evaluate
-        from gan_kit.metrics import figure_lines
-
-        protocol = Protocol(
-            self.split, self.limit, self.flips, self.realism_edits, self.gain, self.extractor, self.judge
-        )
-        result = evaluate(self.model, self.data, protocol)
-        report(result, figure_lines(result), self.json)
-
-
-@dataclass(frozen=True, kw_only=True)
 class Demo(ServeOptions):
     """Start the web app."""
 
@@ -263,7 +177,7 @@ class Space(SpaceOptions):
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    commands = (Edit, Predict, Sweep, Prepare, Train, Evaluate, Demo, Space)
+    commands = (Edit, Predict, Sweep, Prepare, Train, Evaluate, Ablate, Demo, Space)
     run_command(
         {command.__name__.lower(): command for command in commands},
         args,

@@ -3,6 +3,7 @@
 A name with a weights tag (`resnet18.tv_in1k`) is downloaded; a bare architecture (`resnet18`) stays untrained.
 """
 
+from pickle import UnpicklingError
 from typing import Any
 
 import timm
@@ -57,3 +58,19 @@ class PooledFeatures(_Frozen):
         if images.shape[2:] != (self.size, self.size):
             images = F.interpolate(images, self.size, mode="bicubic", antialias=True).clamp(-1, 1)
         return self._run(images).float()
+
+
+class FIDInception(nn.Module):
+    """The Inception of 2015 that defines FID, with its own resize. Without a file, its weights are downloaded."""
+
+    def __init__(self, weights: str | None) -> None:
+        from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
+
+        super().__init__()
+        try:
+            self.network = FeatureExtractorInceptionV3("inception-v3-compat", ["2048"], weights).eval()
+        except (OSError, RuntimeError, UnpicklingError) as error:
+            raise OSError(f"cannot load FID's Inception from {weights or 'GitHub'}: {str(error)[:200]}") from error
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.network((images * 127.5 + 127.5).round().byte())[0]

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import tyro
 
-TRAINING_PACKAGES = {"accelerate", "datasets", "filelock", "lpips", "timm", "torchmetrics"}
+TRAINING_PACKAGES = {"accelerate", "datasets", "filelock", "lpips", "matplotlib", "timm", "torchmetrics"}
 
 
 class Command(Protocol):

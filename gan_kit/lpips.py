@@ -1,7 +1,9 @@
 """LPIPS (Zhang et al. 2018), with the `lpips` package's calibration on a backbone that is quick to load."""
 
 from importlib.metadata import distribution
-from typing import Literal
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Literal, get_args
 
 import safetensors.torch
 import torch
@@ -13,17 +15,21 @@ Network = Literal["vgg", "alex", "untrained"]
 
 
 class LPIPS(nn.Module):
-    """The distance between pictures in [-1, 1]. "untrained" is a small random network, for runs with no download."""
+    """The distance between pictures in [-1, 1].
+
+    `network` is a `Network`, or the file of torchvision's AlexNet. "untrained" is a small random one, with no download.
+    """
 
     shift: Tensor
     scale: Tensor
 
-    def __init__(self, network: Network = "vgg") -> None:
+    def __init__(self, network: str = "vgg") -> None:
         super().__init__()
+        self.kind = _kind_of(network)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             self.layers, self.taps = _backbone(network)
-        self.weights = nn.ParameterList(_calibration(network))
+        self.weights = nn.ParameterList(_calibration(self.kind))
         self.register_buffer("shift", torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
         self.register_buffer("scale", torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
         self.requires_grad_(False).to(memory_format=torch.channels_last)
@@ -43,19 +49,31 @@ class LPIPS(nn.Module):
         return (a - b).square().sum(1)
 
 
-def _backbone(network: Network) -> tuple[nn.Sequential, tuple[int, ...]]:
+def _kind_of(network: str) -> str:
+    if network not in get_args(Network) and not Path(network).is_file():
+        raise ValueError(f"--lpips is {', '.join(get_args(Network))} or the file of AlexNet's weights, not {network}")
+    return network if network in get_args(Network) else "alex"
+
+
+def _backbone(network: str) -> tuple[nn.Sequential, tuple[int, ...]]:
     """The layers, and how many of them precede each feature map that is compared."""
     if network == "untrained":
         return vgg.make_layers([8, "M", 8]), (2, 5)
-    if network == "alex":
-        return alexnet(weights="IMAGENET1K_V1").features, (2, 5, 8, 10, 12)
+    if network != "vgg":
+        try:
+            whole = alexnet(weights="IMAGENET1K_V1" if network == "alex" else None)
+            if network != "alex":
+                whole.load_state_dict(torch.load(network, map_location="cpu", weights_only=True))
+        except (OSError, RuntimeError, UnpicklingError) as error:
+            raise OSError(f"cannot load torchvision's AlexNet as {network}: {str(error)[:200]}") from error
+        return whole.features, (2, 5, 8, 10, 12)
     layers = vgg.make_layers(vgg.cfgs["D"])
     with safetensors.safe_open(hf_hub_download("timm/vgg16.tv_in1k", "model.safetensors"), "pt") as file:
         layers.load_state_dict({name: file.get_tensor(f"features.{name}") for name in layers.state_dict()})
     return layers, (4, 9, 16, 23, 30)
 
 
-def _calibration(network: Network) -> list[Tensor]:
+def _calibration(network: str) -> list[Tensor]:
     if network == "untrained":
         return [torch.full((1, 8, 1, 1), 0.5) for _ in range(2)]
     path = distribution("lpips").locate_file(f"lpips/weights/v0.1/{network}.pth")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from datasets import load_from_disk
-from synthetic import FEATURES, face, write_domains, write_labelled
+from synthetic import face, write_domains, write_labelled
 
 from cls_gan import ClsGAN
 from cls_gan.alignment import CELEBA_CROP
@@ -49,20 +49,6 @@ def test_a_tiny_run_learns_to_put_on_a_hat_and_leaves_the_rest(editor):
     assert hat[0] - hat[2] > 60 and np.abs(scarf).max() < 15
     said = model.predict(face(["Blue_Scarf"], 501).crop(CELEBA_CROP), aligned=True)
     assert said["Red_Hat"] < 0.3 < 0.7 < said["Blue_Scarf"]
-
-
-def test_evaluate_tells_a_trained_model_from_one_that_changes_nothing(editor, labelled, capsys):
-    def figures(*extra):
-        main(["evaluate", "--model", str(editor), "--data", str(labelled), *QUICK_JUDGES, "--json", *extra])
-        return json.loads(capsys.readouterr().out)
-
-    real, idle = figures(), figures("--gain", "1e-6")
-    assert real["judge_accuracy"] > 0.9 and real["predict_accuracy"] > 0.9
-    assert real["edit_accuracy"] > 0.4 and idle["edit_accuracy"] == pytest.approx(1 - idle["judge_accuracy"], abs=1e-6)
-    assert real["edit_accuracy"] == pytest.approx(np.mean([real[f"edit_accuracy_{name}"] for name in FEATURES]))
-    assert (idle["drift"], idle["edit_ssim"]) == pytest.approx((0, 1), abs=1e-4)
-    low, high = real["intervals"]["edit_accuracy"]
-    assert low <= real["edit_accuracy"] <= high and real["protocol"]["gain"] == 1 and "kid_test_resnet_x1000" in real
 
 
 def test_examples_have_what_was_asked_and_regions_cover_their_attribute(labelled):

@@ -1,95 +1,133 @@
-"""`bc-gan evaluate`: the figures of a model, through its public `generate`."""
+"""`bc-gan evaluate`: the figures of a model through its public calls, and the same for other methods."""
 
-from typing import Any
+from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 import torch
-from huggingface_hub import cached_assets_path
+from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
-from bc_gan.data.outfits import Outfits, Part
-from bc_gan.data.prepare import open_outfits
-from bc_gan.evaluation.judge import Judge, judge_features, preference
+from bc_gan.evaluation.exam import DIVERSITY_BATCH, Exam, Requests
+from bc_gan.evaluation.judge import Judge, best_times, preference
+from bc_gan.evaluation.methods import Method, pictures_of
+from bc_gan.evaluation.wishes import wish_figures
 from bc_gan.model import BCGAN
 from bc_gan.steering import seed_chain
 from gan_kit import metrics
 from gan_kit.devices import best_device
-from gan_kit.feature_cache import extractor_size, extractor_suffix, pooled_features
-from gan_kit.lpips import LPIPS, Network
+from gan_kit.evaluation.results import MODEL, Plot, Results
+from gan_kit.feature_cache import extractor_suffix, pooled_features
+from gan_kit.images import contact_sheet
+from gan_kit.lpips import LPIPS
+from gan_kit.metrics import Figure, mean_of
 from gan_kit.tensors import to_tensor
 
-DIVERSITY_BATCH = 10  # N of Eq. 7
-SAMPLES_PER_DIVERSITY_BATCH = 100
+MIX_RATIOS = (0.0, 0.25, 0.5, 0.75, 1.0)
+SAMPLES_PER_MIX = 5
+SHEET_ROWS = 6
 
 
-@torch.no_grad()
-def evaluate(
-    name: str, data: str, limit: int, split: Part, seed: int, extractor: str, judge_network: str, lpips: Network
-) -> dict[str, Any]:
-    """Figures as top-level numbers, with `intervals` and `protocol` beside them."""
-    if limit < 4:
-        raise ValueError(f"--limit must be at least 4, got {limit}")
-    model = BCGAN.from_pretrained(name, map_location=best_device())
-    direction, size = model.config.direction, model.config.stylegan.size
-    splits = open_outfits(data, cached_assets_path("makeover", "data"))
-    held_out = Outfits(splits, direction, size, split)
-    training = Outfits(splits, direction, size, validate=split == "validation")
-    position = {garment: index for index, garment in enumerate(held_out.made.ids)}
-    trained_on = torch.tensor([position[garment] for garment in training.made.ids])
+class Evaluation:
+    def __init__(self, exam: Exam, extractor: str, judge: str, lpips: str) -> None:
+        self.exam, self.extractor, self.suffix = exam, extractor, extractor_suffix(extractor)
+        self.distance = LPIPS(lpips).to(best_device())
+        self.lpips = f"lpips_{self.distance.kind}"
+        self.judge = Judge(judge, exam.direction, exam.training)
+        self.real = pooled_features(extractor, exam.held_out.made.pixels)
+        self.wishes = self.judge.wishes(exam.held_out.given.pixels)
+        self.real_traits = self.judge.traits(exam.held_out.made.pixels)
+        self.sheets: dict[str, Image.Image] = {}
 
-    inputs = torch.randperm(len(held_out.given), generator=torch.Generator().manual_seed(seed))
-    owners = inputs[torch.arange(limit) % len(inputs)].sort().values
-    made = _generate(model, held_out.given.pixels, owners, seed)
+    @torch.no_grad()
+    def run(self, model: BCGAN, methods: Mapping[str, Method], steering: bool = False) -> Results:
+        exam, figures, scores = self.exam, {}, []
+        for name, method in methods.items():
+            figures[name], own_scores = self._measure(name, method)
+            scores.append(own_scores)
+        if len(methods) > 1:
+            for name, shares in zip(methods, best_times(scores, exam.seed), strict=True):
+                figures[name]["f2bt"] = mean_of(shares)
+        given, partners = exam.held_out.pairs.T
+        auc = preference(self.wishes @ self.real_traits[partners].T, given, exam.held_out.groups)
+        mixes = self._mix_study(model)
+        figures[MODEL] |= {"judge_auc": mean_of(auc)} | mixes
+        if steering:
+            followed, self.sheets["Steered matches: a row for each wish"] = wish_figures(model, exam, self.judge)
+            figures[MODEL] |= followed
 
-    real_features, made_features = (
-        pooled_features(extractor, extractor_size(extractor), x) for x in (held_out.made.pixels, made)
-    )
-    reference = real_features if split == "test" else real_features[trained_on]  # choosing may not see test photos
-    suffix = extractor_suffix(extractor)
-    figures = {
-        f"fid_{suffix}": metrics.frechet_distance(made_features, reference),
-        f"kid_{suffix}_x1000": 1000 * metrics.kernel_distance(made_features, reference),
-    }
-    samples = {
-        f"precision_{suffix}": metrics.within_manifold(made_features, reference),
-        f"recall_{suffix}": metrics.within_manifold(reference, made_features),
-        f"nearest_training_{suffix}": metrics.nearest(made_features, real_features[trained_on]),
-        f"nearest_training_{suffix}_real": metrics.nearest(real_features[trained_on], real_features[trained_on], 2),
-    }
+        protocol: dict[str, object] = {"direction": exam.direction, "split": exam.split, "seed": exam.seed}
+        protocol |= {
+            "size": exam.size,
+            "samples": exam.limit,
+            "inputs": len(exam.requests),
+            "real": len(exam.reference),
+        }
+        protocol |= {"extractor": self.extractor, "judge": self.judge.network}
+        compared = self.lpips, f"fid_{self.suffix}", f"recall_{self.suffix}", "match_rate", "f2bt"
+        plots = [Plot(name, {"": name}) for name in compared if name in figures[MODEL]]
+        steps = {f"{a:g} to {b:g}": name for (a, b), name in zip(pairwise(MIX_RATIOS), mixes, strict=True)}
+        plots.append(Plot("How often a higher mix ratio goes better", steps, joined=True))
+        return Results(figures, protocol, self.judge.file, plots, self.sheets)
 
-    real = judge_features(judge_network, held_out.made.pixels)
-    taught = judge_features(judge_network, training.given.pixels), {k: v[trained_on] for k, v in real.items()}
-    judge = Judge(*taught, training.pairs, training.pair_groups)
-    given = judge_features(judge_network, held_out.given.pixels)
-    samples["match_rate"] = preference(
-        judge.scores(given, judge_features(judge_network, made)), owners, held_out.groups
-    )
-    stylists = judge.scores(given, real)[:, held_out.pairs[:, 1]]
-    samples["match_rate_stylists"] = preference(stylists, held_out.pairs[:, 0], held_out.groups)
+    def _measure(self, name: str, method: Method) -> tuple[dict[str, Figure], list[Tensor]]:
+        """A method's figures, and for each input the judge's scores of the garments that it gave."""
+        exam, suffix = self.exam, self.suffix
+        drawn = _draw(method, exam.requests, exam.seed, name)
+        owners = torch.tensor([index for index, garments in drawn.items() for _ in garments])
+        if isinstance(next(iter(drawn.values())), Tensor):
+            chosen = torch.cat([torch.as_tensor(indices) for indices in drawn.values()])
+            features, traits = self.real[chosen], self.real_traits[chosen]
+        else:
+            pixels = np.concatenate(list(drawn.values()))
+            features, traits = pooled_features(self.extractor, pixels), self.judge.traits(pixels)
+        reference, scores = self.real[exam.reference], self.wishes @ traits.T
+        rank = 2 if name == "real" else 1  # a training photo's nearest is itself
+        figures = {
+            f"fid_{suffix}": metrics.frechet_distance(features, reference, owners),
+            f"kid_{suffix}_x1000": metrics.kernel_distance(features, reference, owners).times(1000),
+            f"precision_{suffix}": mean_of(metrics.within_manifold(features, reference)),
+            f"recall_{suffix}": mean_of(metrics.within_manifold(reference, features)),
+            f"nearest_training_{suffix}": mean_of(metrics.nearest(features, self.real[exam.trained_on], rank)),
+            "match_rate": mean_of(preference(scores, owners, exam.held_out.groups)),
+        }
+        return figures | self._diversity(name, method), [scores[index, owners == index] for index in drawn]
 
-    distance, draws = LPIPS(lpips).to(model.device), np.random.default_rng(seed)
-    chosen = inputs[: max(2, limit // SAMPLES_PER_DIVERSITY_BATCH)].sort().values
-    batches = _generate(model, held_out.given.pixels, chosen.repeat_interleave(DIVERSITY_BATCH), seed + 1)
-    real_batches = [held_out.made.pixels[draws.permutation(len(held_out.made))[:DIVERSITY_BATCH]] for _ in chosen]
-    for label, groups in ((f"lpips_{lpips}", np.split(batches, len(chosen))), (f"lpips_{lpips}_real", real_batches)):
-        embedded = (distance.embed(to_tensor(group, model.device)) for group in groups)
-        samples[label] = torch.stack([torch.pdist(vectors).square().mean().cpu() for vectors in embedded])
+    def _diversity(self, name: str, method: Method) -> dict[str, Figure]:
+        """Eq. 7. The stylists' batch is an input's partners, of which there may be too few."""
+        exam = self.exam
+        drawn = _draw(method, exam.diversity_requests, exam.seed + 1, name)
+        batches = {index: pictures_of(garments[:DIVERSITY_BATCH], exam) for index, garments in drawn.items()}
+        rows = [[exam.held_out.given.pixels[index], *batch] for index, batch in list(batches.items())[:SHEET_ROWS]]
+        self.sheets[f"{name}: each given garment, then its batch"] = _sheet(rows)
+        embedded = (self.distance.embed(to_tensor(x, best_device())) for x in batches.values() if len(x) > 1)
+        distances = [float(torch.pdist(vectors).square().mean()) for vectors in embedded]
+        return {self.lpips: mean_of(torch.tensor(distances))} if distances else {}
 
-    intervals = {}
-    for label, values in samples.items():
-        figures[label], intervals[label] = metrics.mean_with_interval(values)
-    counts = {"samples": limit, "inputs": len(owners.unique()), "real": len(reference)}
-    protocol = {"direction": direction, "split": split, "seed": seed, "size": size, **counts}
-    return figures | {"intervals": intervals, "protocol": protocol | {"extractor": extractor, "judge": judge_network}}
+    def _mix_study(self, model: BCGAN) -> dict[str, Figure]:
+        """Table VIII: how often the judge prefers the picture with the next higher ratio in Eq. 9."""
+        exam, steps = self.exam, len(MIX_RATIOS)
+        requests = exam.spread(max(2, exam.limit // SAMPLES_PER_MIX))
+
+        def strips(index: int, count: int, seed: int) -> np.ndarray:
+            given = exam.held_out.given.pixels[index]
+            return np.array([model.interpolate(given, own, steps) for own in seed_chain(seed, count)])
+
+        drawn = _draw(strips, requests, exam.seed + 2, "mixing")
+        pixels, counts = np.concatenate(list(drawn.values())), list(requests.values())
+        rows = [[exam.held_out.given.pixels[index], *own[0]] for index, own in list(drawn.items())[:SHEET_ROWS]]
+        self.sheets["Each given garment, then mix ratios from 0 to 1"] = _sheet(rows)
+        traits = self.judge.traits(np.concatenate(list(pixels))).unflatten(0, (-1, steps)).split(counts)
+        wins = [((own @ self.wishes[i]).diff().sign() / 2 + 0.5).mean(0) for i, own in zip(drawn, traits, strict=True)]
+        names = (f"mix_{high:.2f}_beats_{low:.2f}" for low, high in pairwise(MIX_RATIOS))
+        return dict(zip(names, map(mean_of, torch.stack(wins).T), strict=True))
 
 
-def _generate(model: BCGAN, given: np.ndarray, owners: Tensor, seed: int) -> np.ndarray:
-    """One picture for each entry of `owners`, which are sorted indices into `given`."""
-    inputs, counts = (values.tolist() for values in owners.unique(return_counts=True))
-    jobs = tqdm(
-        zip(inputs, counts, seed_chain(seed, len(inputs) + 1)[1:], strict=True), "generating", len(inputs), disable=None
-    )
-    return np.stack(
-        [np.asarray(match.image) for i, count, own in jobs for match in model.generate(given[i], count, own)]
-    )
+def _draw(method: Method, requests: Requests, seed: int, title: str) -> dict[int, np.ndarray | Tensor]:
+    jobs = zip(requests.items(), seed_chain(seed, len(requests) + 1)[1:], strict=True)
+    return {index: method(index, count, own) for (index, count), own in tqdm(jobs, title, len(requests), disable=None)}
+
+
+def _sheet(rows: list[list[np.ndarray]]) -> Image.Image:
+    return contact_sheet([[Image.fromarray(picture) for picture in row] for row in rows])

@@ -68,13 +68,16 @@ class MatcherStage(Stage):
         seen = self._given(given, as_picture=model.config.flow == "image")
         original, w = model.encode(seen, self._noise(len(given)))
         # Without towers D_cmp needs no picture: the guide foresees its look from w, at a thousandth of g's cost.
-        pictures = model.stylegan.synthesis(w) if towers or self.on_pixels else None
-        fake = pictures if towers and pictures is not None else self._blurred(model.guide(w)[0])
-        judged = pictures if self.on_pixels and pictures is not None else w
+        pictures = model.stylegan.synthesis(w) if towers else None
+        fake, judged = self._blurred(model.guide(w)[0]) if pictures is None else pictures, w
+        if self.on_pixels:
+            few = recipe.pixel_batch
+            judged = model.stylegan.synthesis(w[:few]) if pictures is None else pictures[:few]
         x, real = self._given(given, towers), self._made(partner, towers)
 
         if recipe.realism_critic != "none":
-            true, false = (self._made(partner, True), judged.detach()) if self.on_pixels else (original, self.pool(w))
+            true = self._made(partner[: len(judged)], True) if self.on_pixels else original
+            false = judged.detach() if self.on_pixels else self.pool(w)
             yield Update("realism", {"adversarial": losses.critic_loss(self.realism(true), self.realism(false))})
         on_real, on_fake, on_other = self.compatibility(x, real, fake.detach(), mismatch_fakes=False)
         wasserstein = losses.compatibility_critic_loss(on_real, on_fake, on_other if recipe.contrastive else None)

@@ -57,6 +57,7 @@ class MatcherRecipe:
     variety_weight: float = 2.0  # keeps a batch from being all one colour, which Eq. 5 alone allows
     contrastive: bool = True
     realism_critic: Literal["embedding", "pixels", "none"] = "embedding"
+    pixel_batch: int = 4  # the pictures of a step that the pixel critic sees
     pool: int = 100
     tower_widths: tuple[int, ...] = ()  # D_cmp's convolutions. With none it sees looks, and g need not run for it
     look_noise: float = 0.5  # blurs what D_cmp and e see of a garment, so that they cannot learn pairs by heart
@@ -68,6 +69,7 @@ class MatcherRecipe:
 
     def __post_init__(self) -> None:
         require_positive(self, "steps", "rate", "critic_rate", "average_steps", "diversity_every", "diversity_inputs")
+        require_positive(self, "pixel_batch")
         if self.batch < 2:
             raise ValueError(
                 f"batch must be at least 2, since each input needs another to contrast with; got {self.batch}"

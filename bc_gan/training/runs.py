@@ -73,7 +73,7 @@ class _Run:
         }
         self.preset = self._preset(direction)
         with self.trainer.accelerator.main_process_first():
-            splits = open_outfits(options.data, options.out / "data")
+            splits = open_outfits(options.data, options.prepared)
         config = self.preset.model
         self.outfits = Outfits(splits, config.direction, config.stylegan.size, validate=self.preset.validate)
 

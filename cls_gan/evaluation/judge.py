@@ -1,13 +1,10 @@
 """The judge of attributes: a head on a frozen network that takes no part in training the model."""
 
-import hashlib
 import math
 
 import numpy as np
-import safetensors.torch
 import torch
 import torch.nn.functional as F
-from huggingface_hub import cached_assets_path
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -18,11 +15,10 @@ from cls_gan.networks.whitening import Whitening
 from cls_gan.training.window_losses import estimate_loss
 from gan_kit.backbones import FeatureMaps
 from gan_kit.devices import best_device
-from gan_kit.files import write_whole
+from gan_kit.evaluation.judges import JudgeSource
 from gan_kit.tensors import to_tensor
 from gan_kit.training.optimizers import muon_and_adam
 
-FORMAT_VERSION = 1
 COMPONENTS = (8, 56, 224)  # kept of the maps at strides 4, 8 and 16
 WIDTH = 160
 FEATURE_BYTES = 2**30  # it learns from as many training photos as fit
@@ -34,15 +30,11 @@ READ_BATCH = 8
 class Judge(nn.Module):
     """It is trained on first use, and then read from the user's cache."""
 
-    def __init__(self, network: str, attributes: Attributes, photos: Labelled) -> None:
+    def __init__(self, name: str, attributes: Attributes, photos: Labelled) -> None:
         super().__init__()
         self.attributes, self.device = attributes, best_device()
-        self.features = FeatureMaps(network)
-        facts = FORMAT_VERSION, network, photos.size, attributes.names, photos.fingerprint()
-        path = (
-            cached_assets_path("makeover", "judges")
-            / f"{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}.safetensors"
-        )
+        source = JudgeSource(name, f"{photos.subject} of {photos.size} px by {', '.join(attributes.names)}")
+        self.network, self.features = source.network, FeatureMaps(source.network)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             self.whiten = nn.ModuleList(
@@ -50,12 +42,12 @@ class Judge(nn.Module):
             )
             _, kept, side, _ = self._describe(torch.zeros(1, 3, photos.size, photos.size)).shape
             self.head = AttributeHead(kept, WIDTH, len(attributes.names), side if photos.subject == "faces" else None)
-            learned = nn.ModuleList([self.whiten, self.head])
             self.to(self.device)
-            if not path.exists():
-                self._fit(*self._read(photos, FEATURE_BYTES // (2 * kept * side**2)))
-                write_whole(path, safetensors.torch.save({k: v.cpu() for k, v in learned.state_dict().items()}))
-        learned.load_state_dict(safetensors.torch.load_file(path))
+            self.file = source.fill(
+                nn.ModuleList([self.whiten, self.head]),
+                lambda: (photos.size, attributes.names, photos.fingerprint()),
+                lambda: self._fit(*self._read(photos, FEATURE_BYTES // (2 * kept * side**2))),
+            )
 
     @torch.no_grad()
     def verdicts(self, pixels: np.ndarray) -> Tensor:

@@ -27,7 +27,7 @@ def train_clsgan(options: TrainOptions, exclusive: Sequence[Sequence[str]] = ())
     trainer = Trainer(options.out, options.seed, options.minutes, options.precision, options.tracker)
     init = ClsGAN.from_pretrained(options.init) if options.init else None
     with trainer.accelerator.main_process_first():
-        splits = open_labelled(options.data, options.out / "data")
+        splits = open_labelled(options.data, options.prepared)
     preset = _preset(options, splits, init, exclusive)
     photos = Labelled(splits, preset.model.attributes, preset.model.size, "train", preset.validate)
     for name, column in zip(preset.model.attributes.names, photos.labels.T, strict=True):

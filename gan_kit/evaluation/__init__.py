@@ -1,0 +1,1 @@
+"""What both `evaluate` commands share. Inference imports nothing from here."""
