@@ -13,7 +13,7 @@ from bc_gan.cli_training import Prepare, Train
 from bc_gan.directions import DIRECTIONS
 from gan_kit.command_line import report, run_command
 from gan_kit.files import unused
-from gan_kit.options import ServeOptions, SpaceOptions
+from gan_kit.options import ExportOptions, ServeOptions, SpaceOptions
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -153,6 +153,20 @@ class Rank(_OnGarment):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Export(ExportOptions):
+    """Write a model as ONNX, and check it against PyTorch."""
+
+    model: Annotated[str, arg(aliases=["-m"])] = "upper-to-lower"
+    """A bundled name, a model folder or a Hub id."""
+
+    def run(self) -> None:
+        from bc_gan.export import export
+        from bc_gan.model import BCGAN
+
+        self.write(lambda path: export(BCGAN.from_pretrained(self.model), path))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Demo(ServeOptions):
     """Start the web app."""
 
@@ -183,7 +197,7 @@ class Space(SpaceOptions):
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate, Ablate, Study, Demo, Space)
+    commands = (Match, Interpolate, Rank, Prepare, Train, Evaluate, Ablate, Study, Export, Demo, Space)
     run_command(
         {command.__name__.lower(): command for command in commands},
         args,

@@ -82,7 +82,7 @@ class BCGAN(BCGANNetwork):
         look = self.given_look(given)
         matches: list[Match] = []
         for seeds, pictures in self._sample(self._seen(given, look), n, seed, wish):
-            scores = self.scorer.score(look, self.made_look(pictures))
+            scores = self.scorer.score(look, self.made_look(pictures)).tolist()
             matches += map(Match, _marked(pictures), scores, seeds)
         return sorted(matches, key=lambda match: -match.score)
 
@@ -111,7 +111,7 @@ class BCGAN(BCGANNetwork):
         """
         look = self.given_look(self._read(garment))
         items, described = self._describe(candidates, on_error)
-        scores = self.scorer.score(look, torch.cat(described)) if items else []
+        scores = self.scorer.score(look, torch.cat(described)).tolist() if items else []
         return sorted(map(Ranked, items, scores), key=lambda ranked: -ranked.score)
 
     @torch.inference_mode()

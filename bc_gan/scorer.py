@@ -4,7 +4,6 @@ It is not D_cmp. Eq. 3 sets D_cmp against the encoder, so in the end it holds on
 wrong, and ranks real garments poorly. The scorer learns from real pairs alone.
 """
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,10 +26,10 @@ class Scorer(nn.Module):
         """The affinity of every given look (rows) with every made one (columns)."""
         return self.given(given) @ self.made(made).T
 
-    def score(self, given: Tensor, made: Tensor) -> list[float]:
+    def score(self, given: Tensor, made: Tensor) -> Tensor:
         """For one given look and each made one, the percentage of random real pairings that suit less well."""
-        affinities = self(given, made)[0].cpu().numpy()
-        return np.interp(affinities, self.quantiles.cpu().numpy(), np.linspace(0, 100, QUANTILES)).tolist()
+        passed = (self(given, made).T - self.quantiles[:-1]) / self.quantiles.diff().clamp(min=1e-12)
+        return passed.clamp(0, 1).mean(1) * 100
 
     def calibrate(self, given: Tensor, made: Tensor) -> None:
         self.quantiles.copy_(self(given, made).flatten().quantile(torch.linspace(0, 1, QUANTILES).to(given)))

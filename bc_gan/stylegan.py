@@ -162,7 +162,7 @@ class Synthesis(nn.Module):
             noise = torch.randn(len(w), self.noise_dim, device=w.device)
         styles = w.unbind(1) if w.ndim == 3 else [w] * len(self.convs)
         noises = iter(noise.split(self.noise_sizes, 1))
-        x = self.constant.expand(len(w), -1)
+        x = self.constant.expand(w.shape[0], -1)
         if self.stem is not None:
             x = x + self.stem(styles[0])
         x = self.convs[0](x.unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2), styles[0], next(noises))

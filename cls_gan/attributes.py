@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
 from numbers import Real
 
 import torch
@@ -52,11 +52,9 @@ class Attributes:
 
     def rivals(self) -> Tensor:
         """(n, n), true where two attributes rule each other out."""
-        rivals = torch.zeros(len(self.names), len(self.names), dtype=torch.bool)
-        for group in (self.names,) if self.domains else self.exclusive:
-            members = torch.tensor([name in group for name in self.names])
-            rivals |= members.outer(members)
-        return rivals.fill_diagonal_(False)
+        groups = (self.names,) if self.domains else self.exclusive
+        pairs = {pair for group in groups for pair in permutations(set(group), 2)}
+        return torch.tensor([[(first, second) in pairs for second in self.names] for first in self.names])
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.softmax(-1) if self.domains else logits.sigmoid()

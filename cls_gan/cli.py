@@ -11,7 +11,7 @@ from cls_gan.cli_evaluation import Ablate, Evaluate
 from cls_gan.cli_training import Prepare, Train
 from gan_kit.command_line import report, run_command
 from gan_kit.files import unused
-from gan_kit.options import Repeated, ServeOptions, SpaceOptions, listed
+from gan_kit.options import ExportOptions, Repeated, ServeOptions, SpaceOptions, listed
 
 if TYPE_CHECKING:
     from cls_gan.model import ClsGAN
@@ -146,6 +146,20 @@ class Predict(_OnPhoto):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Export(ExportOptions):
+    """Write a model as ONNX, and check it against PyTorch."""
+
+    model: Annotated[str, arg(aliases=["-m"])] = "celeba"
+    """A bundled name, a model folder or a Hub id."""
+
+    def run(self) -> None:
+        from cls_gan.export import export
+        from cls_gan.model import ClsGAN
+
+        self.write(lambda path: export(ClsGAN.from_pretrained(self.model), path))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Demo(ServeOptions):
     """Start the web app."""
 
@@ -177,7 +191,7 @@ class Space(SpaceOptions):
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    commands = (Edit, Predict, Sweep, Prepare, Train, Evaluate, Ablate, Demo, Space)
+    commands = (Edit, Predict, Sweep, Prepare, Train, Evaluate, Ablate, Export, Demo, Space)
     run_command(
         {command.__name__.lower(): command for command in commands},
         args,

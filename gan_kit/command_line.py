@@ -8,7 +8,10 @@ from typing import Any, Protocol
 
 import tyro
 
-TRAINING_PACKAGES = {"accelerate", "datasets", "filelock", "lpips", "matplotlib", "timm", "torchmetrics"}
+EXTRAS = {  # the modules that each brings
+    "train": ["accelerate", "datasets", "lpips", "matplotlib", "timm", "torch_fidelity", "torchmetrics"],
+    "onnx": ["onnx", "onnxruntime", "onnxscript"],
+}
 
 
 class Command(Protocol):
@@ -29,9 +32,10 @@ def run_command(
                 command = tyro.cli(commands, args=args, config=style, **about)
             command.run()
     except ModuleNotFoundError as error:
-        if error.name not in TRAINING_PACKAGES:
+        extra = next((name for name, modules in EXTRAS.items() if error.name in modules), None)
+        if extra is None:
             raise
-        sys.exit(f'error: this command needs {error.name}. In Makeover\'s folder, run: pip install ".[train]"')
+        sys.exit(f'error: this command needs {error.name}. In Makeover\'s folder, run: pip install ".[{extra}]"')
     except (ValueError, OSError, FloatingPointError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import tyro
 
 from gan_kit.command_line import report
-from gan_kit.files import require_unused
+from gan_kit.files import require_unused, unused
 
 if TYPE_CHECKING:
     from gan_kit.evaluation.results import Results
@@ -52,6 +52,21 @@ class SpaceOptions:
     """The folder to create."""
     model: Annotated[Repeated, tyro.conf.arg(aliases=["-m"])] = field(default_factory=list)
     """A bundled name, a model folder or a Hub id; may be repeated. By default the bundled models."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    model: Annotated[str, tyro.conf.arg(aliases=["-m"])]
+    """A bundled name, a model folder or a Hub id."""
+    out: Annotated[Path, tyro.conf.arg(aliases=["-o"])] = Path("out")
+    """An .onnx file, or a folder for it. If the file exists, the new one gets a numbered name beside it."""
+    json: bool = False
+    """Print the result as JSON."""
+
+    def write(self, export: Callable[[Path], float]) -> None:
+        named = self.out.suffix.lower() == ".onnx"
+        psnr = export(path := unused(self.out if named else self.out / f"{Path(self.model).resolve().name}.onnx"))
+        report({"file": str(path), "psnr": psnr}, [f"{path}: {psnr:.0f} dB from PyTorch in ONNX Runtime"], self.json)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,7 +71,7 @@ class PaperGenerator(Generator):
 
     def decode(self, content: list[Tensor], difference: Tensor) -> Edited:
         _, skip, x = content
-        x = x.expand(len(difference), -1, -1, -1)
+        x = x.expand(difference.shape[0], -1, -1, -1)
         label = difference.to(x.dtype)[..., None, None].expand(-1, -1, *x.shape[2:])
         x = self.decoder[0](torch.cat([x, label], 1).contiguous(memory_format=torch.channels_last))
         if self.shortcuts == "weighted":

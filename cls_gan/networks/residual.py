@@ -1,6 +1,7 @@
 """The quick generator. It reads a frozen ResNet's features, and draws only the change."""
 
 import math
+from functools import lru_cache
 from itertools import pairwise
 
 import torch
@@ -114,6 +115,13 @@ def _doubled(x: Tensor) -> Tensor:
     return F.interpolate(x, scale_factor=2, mode="bilinear")
 
 
+@lru_cache(4)
+def _noise(sizes: tuple[tuple[int, int], ...], seed: int) -> list[Tensor]:
+    """Kept, so that an export finds constants here and no random operator."""
+    source = torch.Generator().manual_seed(seed)
+    return [torch.randn(1, *size, NOISE_CHANNELS, generator=source).movedim(3, 1) for size in sizes]
+
+
 class ResidualGenerator(Generator):
     """`aligned_size` is the side of pictures whose parts are always in one place; None takes any size."""
 
@@ -141,12 +149,10 @@ class ResidualGenerator(Generator):
         pictures = pictures.contiguous(memory_format=torch.channels_last)
         maps = [F.avg_pool2d(pictures, 2), *self.content_encoder(pictures)]
         if self.noise_channels:  # without it, nothing could place brush strokes in a blank sky
-            source = torch.Generator().manual_seed(seed)
-            for index, level in enumerate(maps):
-                noise = torch.randn(1, *level.shape[2:], self.noise_channels, generator=source).movedim(3, 1).to(level)
-                maps[index] = torch.cat([level, noise.expand(len(level), -1, -1, -1)], 1).contiguous(
-                    memory_format=torch.channels_last
-                )
+            noises = _noise(tuple((int(level.shape[2]), int(level.shape[3])) for level in maps), seed)
+            for index, (level, noise) in enumerate(zip(maps, noises, strict=True)):
+                joined = torch.cat([level, noise.to(level).expand(level.shape[0], -1, -1, -1)], 1)
+                maps[index] = joined.contiguous(memory_format=torch.channels_last)
         return [pictures, *maps]
 
     def attribute_logits(self, content: list[Tensor]) -> Tensor:

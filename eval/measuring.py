@@ -1,0 +1,68 @@
+"""Times and peak memory, for the benchmarks. Linux only, since it reads /proc."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+# A process that is started from a large one inherits its peak, so each command reports its own as it ends.
+REPORT_PEAK = "import atexit, shutil; atexit.register(shutil.copyfile, '/proc/self/status', {!r})"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # the resident peak, mapped files included
+
+
+class Command:
+    """Python code in a process of its own."""
+
+    def __init__(self, folder: Path, code: str, *arguments: object) -> None:
+        self.folder, self.code, self.arguments = folder, code, list(map(str, arguments))
+
+    def __call__(self) -> Cost:
+        with tempfile.NamedTemporaryFile("r") as status:
+            command = [sys.executable, "-c", f"{REPORT_PEAK.format(status.name)}; {self.code}", *self.arguments]
+            began = time.perf_counter()
+            outcome = subprocess.run(command, capture_output=True, text=True, cwd=self.folder)
+            if outcome.returncode:
+                raise OSError(f"{' '.join(self.arguments)} failed: {outcome.stderr[-500:]}")
+            return Cost(time.perf_counter() - began, _megabytes("VmHWM", status.read()))
+
+
+def cli(package: str, folder: Path, *arguments: object) -> Command:
+    return Command(folder, f"from {package}.cli import main; main()", *arguments)
+
+
+class Job(NamedTuple):
+    name: str
+    work: Callable[[], object]
+    pictures: int = 0  # for a rate
+    slow: bool = False  # timed once
+
+
+def cost_of(work: Callable[[], object]) -> Cost:
+    """A command's peak is its process's. Any other work's is how far it raises this process's memory."""
+    if isinstance(work, Command):
+        return work()
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before, began = resident(), time.perf_counter()
+    work()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return Cost(time.perf_counter() - began, resident("VmHWM") - before)
+
+
+def resident(field: str = "VmRSS", process: int | None = None) -> float:
+    return _megabytes(field, Path(f"/proc/{process or os.getpid()}/status").read_text())
+
+
+def _megabytes(field: str, status: str) -> float:
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
