@@ -1,6 +1,5 @@
 """Times and peak memory, for the benchmarks. Linux only, since it reads /proc."""
 
-import os
 import re
 import subprocess
 import sys
@@ -45,7 +44,7 @@ class Job(NamedTuple):
     name: str
     work: Callable[[], object]
     pictures: int = 0  # for a rate
-    slow: bool = False  # timed once
+    runs: int = 0  # if not the usual number
 
 
 def cost_of(work: Callable[[], object]) -> Cost:
@@ -60,8 +59,8 @@ def cost_of(work: Callable[[], object]) -> Cost:
     return Cost(time.perf_counter() - began, resident("VmHWM") - before)
 
 
-def resident(field: str = "VmRSS", process: int | None = None) -> float:
-    return _megabytes(field, Path(f"/proc/{process or os.getpid()}/status").read_text())
+def resident(field: str = "VmRSS") -> float:
+    return _megabytes(field, Path("/proc/self/status").read_text())
 
 
 def _megabytes(field: str, status: str) -> float:

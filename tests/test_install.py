@@ -33,9 +33,9 @@ gan_kit.web.serve = lambda *arguments: addresses.append(serve(*arguments, block=
 for command, photo, endpoint in (("bc-gan", example_paths("upper")[0], "/match"), ("cls-gan", PORTRAIT, "/edit")):
     commands[command](["demo"])
     assert Client(addresses[-1], analytics_enabled=False).predict(handle_file(photo), api_name=endpoint)
-    for arguments, extra in ((["train", "--data", "x"], "train"), (["evaluate", "--data", "x"], "train"), (["export"], "onnx")):
+    for words, extra in (("train --data x", "train"), ("evaluate --data x", "train"), ("export", "onnx")):
         with pytest.raises(SystemExit, match=f"pip install .*{extra}"):
-            commands[command](arguments)
+            commands[command](words.split())
 """
 
 

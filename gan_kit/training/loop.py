@@ -87,11 +87,8 @@ class Trainer:
         silent = not self.accelerator.is_main_process
         with self._stopping_on_signals(), tqdm(desc=stage.name, total=stage.steps, initial=step, disable=silent) as bar:
             while step < stage.steps and not stop:
-                self.reseed(stage.name, step, self.accelerator.process_index)
-                for update in self._in_mixed_precision(stage.updates(step)):
-                    self._apply(update, phases[update.phase], stage.rate_factor(update.phase, step))
-                    for name, value in (update.losses | update.watched).items():
-                        recent[f"{update.phase}/{name}"].append(value.detach().float())
+                for name, value in self.take_step(stage, phases, step):
+                    recent[name].append(value)
                 step += 1
                 bar.update()
                 now = time.monotonic()
@@ -107,6 +104,16 @@ class Trainer:
                 self.history.append(f"{stage.name}:{step}")
                 self.earlier_steps += step
         return step == stage.steps
+
+    def take_step(self, stage: Stage, phases: dict[str, list[Optimizer]], step: int) -> list[tuple[str, Tensor]]:
+        """Returns what there is to log."""
+        self.reseed(stage.name, step, self.accelerator.process_index)
+        logged = []
+        for update in self._in_mixed_precision(stage.updates(step)):
+            self._apply(update, phases[update.phase], stage.rate_factor(update.phase, step))
+            values = update.losses | update.watched
+            logged += [(f"{update.phase}/{name}", value.detach().float()) for name, value in values.items()]
+        return logged
 
     def _in_mixed_precision(self, updates: Iterator[Update]) -> Iterator[Update]:
         while True:
