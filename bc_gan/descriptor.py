@@ -1,6 +1,6 @@
 """A fixed, cheap description of a framed garment: outline, colours, texture and their layout."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import torch
 import torch.nn.functional as F
@@ -42,12 +42,6 @@ def describe(images: Tensor) -> dict[str, Tensor]:
         "relief": F.adaptive_avg_pool2d(relief / (spread[:, :1, None, None] + 0.15), 16).flatten(1),
         "texture": (F.adaptive_avg_pool2d(texture, 8) + 1e-4).sqrt().flatten(1),
     }
-
-
-def join(batches: Iterable[Mapping[str, Tensor]]) -> dict[str, Tensor]:
-    """The feature groups of several batches as those of one."""
-    parts = list(batches)
-    return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
 
 class Codebook(nn.Module):

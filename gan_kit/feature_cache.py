@@ -13,7 +13,7 @@ from tqdm import tqdm
 from gan_kit.backbones import FIDInception, PooledFeatures
 from gan_kit.devices import best_device
 from gan_kit.files import write_whole
-from gan_kit.tensors import to_tensor
+from gan_kit.tensors import gathered, to_tensor
 
 FORMAT_VERSION = 1
 BATCH = 8
@@ -35,8 +35,8 @@ def pooled_features(network: str, pixels: np.ndarray) -> Tensor:
         extractor = FIDInception(None if network == CANONICAL else network) if own else PooledFeatures(network, size)
         extractor.to(device)
         starts = tqdm(range(0, len(pixels), BATCH), network, disable=None)
-        features = torch.cat([extractor(to_tensor(pixels[i : i + BATCH], device)).cpu() for i in starts])
-        write_whole(path, safetensors.torch.save({"features": features}))
+        batches = ({"features": extractor(to_tensor(pixels[i : i + BATCH], device)).cpu()} for i in starts)
+        write_whole(path, safetensors.torch.save(gathered(batches, len(pixels))))
     return safetensors.torch.load_file(path)["features"]
 
 

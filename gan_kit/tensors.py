@@ -1,6 +1,6 @@
 """Pictures as tensors. Everywhere in Makeover they are (batch, 3, height, width) floats in [-1, 1]."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -16,3 +16,18 @@ def to_tensor(pictures: Sequence[Image.Image] | np.ndarray, device: torch.device
 def to_images(batch: Tensor) -> list[Image.Image]:
     pixels = (batch.detach().float() * 127.5 + 128).clamp_(0, 255).byte().permute(0, 2, 3, 1).contiguous()
     return [Image.fromarray(array) for array in pixels.cpu().numpy()]
+
+
+def gathered(batches: Iterable[Mapping[str, Tensor]], count: int) -> dict[str, Tensor]:
+    """Batches of named tensors as one of `count` rows, filled in place.
+
+    Small results kept in a list would each pin a batch's freed working memory, which comes to gigabytes.
+    """
+    whole: dict[str, Tensor] = {}
+    start = 0
+    for batch in batches:
+        whole = whole or {name: part.new_empty(count, *part.shape[1:]) for name, part in batch.items()}
+        for name, part in batch.items():
+            whole[name][start : start + len(part)] = part
+        start += len(part)
+    return whole

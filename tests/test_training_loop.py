@@ -1,5 +1,6 @@
 """What the loop promises every stage: precisions, trackers and kills."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -72,3 +73,19 @@ def test_a_killed_editor_run_ends_as_a_straight_one(labelled):
     editing.train(labelled, "run", 20)
     editing.train(labelled, "straight", 20)
     assert editing.weights("run") == editing.weights("straight")
+
+
+def test_a_run_of_format_1_goes_on(prepared):
+    """Its checkpoint had no grain critic, and its settings none for one."""
+    matching.train(prepared, "run", 4)
+    checkpoint, settings = torch.load("run/checkpoints/stylegan.pt"), json.loads(Path("run/run.json").read_text())
+    del checkpoint["optimizers"]["grain"], settings["stylegan.grain_weight"], settings["stylegan.zoom"]
+    earlier = {name: tensor for name, tensor in checkpoint["stage"].items() if not name.startswith("grain.")}
+    torch.save(checkpoint | {"stage": earlier, "format_version": 1}, "run/checkpoints/stylegan.pt")
+    Path("run/run.json").write_text(json.dumps(settings | {"format_version": 1}))
+    matching.train(prepared, "run", 4)
+    opened = torch.load("run/checkpoints/stylegan.pt")
+    assert opened["format_version"] == 2 and all(opened["stage"][name].equal(earlier[name]) for name in earlier)
+    assert opened["optimizers"]["critic"][0]["state"][0]["step"] == 2
+    matching.train(prepared, "run", 5)
+    assert "grain/adversarial" in [row for row in matching.rows("run") if row["stage"] == "stylegan"][-1]

@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import IO, Literal
 
@@ -16,7 +16,7 @@ from bc_gan.data.prepare import held_out, split_name
 from bc_gan.directions import Direction, reverse
 from bc_gan.framing import resized
 from gan_kit.prepared import Pictures
-from gan_kit.tensors import to_tensor
+from gan_kit.tensors import gathered, to_tensor
 
 Part = Literal["train", "validation", "test"]
 VALIDATION_SHARE = 0.15
@@ -52,6 +52,9 @@ class Garments:
 
     def batches(self, device: torch.device, size: int = 32) -> Iterator[Tensor]:
         return (self.take(indices, device) for indices in torch.arange(len(self)).split(size))
+
+    def measured(self, measure: Callable[[Tensor], dict[str, Tensor]], device: torch.device) -> dict[str, Tensor]:
+        return gathered(map(measure, self.batches(device)), len(self))
 
 
 class Outfits:

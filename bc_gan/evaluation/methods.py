@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from bc_gan.descriptor import Codebook, describe, descriptor_dim, join
+from bc_gan.descriptor import Codebook, describe, descriptor_dim
 from bc_gan.evaluation.exam import Exam
 from bc_gan.model import BCGAN
 from bc_gan.steering import seed_chain
@@ -80,7 +80,7 @@ def _retrieval(exam: Exam) -> Method:
     @cache
     def looks() -> list[Tensor]:
         sides = exam.training.given, exam.held_out.given
-        described = [join(map(describe, side.batches(torch.device("cpu")))) for side in sides]
+        described = [side.measured(describe, torch.device("cpu")) for side in sides]
         codebook = Codebook(descriptor_dim(), LOOK_DIM)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)

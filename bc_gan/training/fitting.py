@@ -9,13 +9,14 @@ from torch import Tensor, nn
 
 from bc_gan.colours import colour_shares
 from bc_gan.data.outfits import Garments, Outfits
-from bc_gan.descriptor import Codebook, describe, descriptor_dim, join
+from bc_gan.descriptor import Codebook, describe, descriptor_dim
 from bc_gan.encoders import ImageEncoder
 from bc_gan.guide import haze, silhouette
 from bc_gan.network import BCGANNetwork
 from bc_gan.perceptrons import perceptron
 from bc_gan.scorer import Scorer
 from gan_kit.arguments import name_key
+from gan_kit.tensors import gathered
 
 LOOK_WEIGHTS = {"outline": 1.0, "colour": 1.0, "spread": 0.6, "relief": 0.3, "texture": 0.5}
 LOOK_WHITENING = 0.3
@@ -32,7 +33,7 @@ Groups = dict[str, Tensor]
 
 def fit_helpers(model: BCGANNetwork, outfits: Outfits, samples: int) -> tuple[Tensor, Tensor]:
     """Fit them all, the guide to `samples` of the StyleGAN. Returns the looks of the given and the made garments."""
-    given, made = (join(map(describe, side.batches(model.device))) for side in (outfits.given, outfits.made))
+    given, made = (side.measured(describe, model.device) for side in (outfits.given, outfits.made))
     for look, described in ((model.given_look, given), (model.made_look, made)):
         if not look.codebook.fitted:  # else it came with `--init`, whose encoder depends on it
             look.codebook.fit(described, LOOK_WEIGHTS, LOOK_WHITENING)
@@ -72,7 +73,7 @@ def _fit_foresight(model: BCGANNetwork, w: Tensor, classify: Callable[[Groups], 
         look, colours = model.made_look.codebook(described), colour_shares(pictures)
         return {"look": look, "colours": colours, "category": classify(described), "haze": haze(matte)}
 
-    drawn = join(map(measure, w.split(8)))
+    drawn = gathered(map(measure, w.split(8)), len(w))
 
     def loss(rows: Tensor) -> Tensor:
         look, colours, category = model.guide(w[rows])
@@ -97,7 +98,10 @@ def _category_classifier(made: Groups, names: Sequence[str], categories: Sequenc
 
 
 def _fit_side(model: BCGANNetwork, outfits: Outfits) -> None:
-    outlines = torch.cat([silhouette(x) for side in (outfits.given, outfits.made) for x in side.batches(model.device)])
+    sides = (
+        side.measured(lambda x: {"outline": silhouette(x)}, model.device) for side in (outfits.given, outfits.made)
+    )
+    outlines = torch.cat([side["outline"] for side in sides])
     is_given = (torch.arange(len(outlines), device=model.device) < len(outfits.given)).float()[:, None]
 
     def loss(rows: Tensor) -> Tensor:

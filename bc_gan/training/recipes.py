@@ -19,6 +19,7 @@ class StyleGANRecipe:
     # anchored
     sketch_steps: int = 700  # the first steps: pixel losses only
     decay_steps: int = 1000  # from here on the rate falls as the inverse square root of the step
+    settle_steps: int = 4500  # from here on it is lower still, so that the critics can catch up
     anchored_share: float = 0.5  # how much of a batch reconstructs real photos
     code_slide: float = 0.9  # how far, at most, a photo's code moves towards f's nearest sample
     code_noise: float = 0.15
@@ -26,6 +27,8 @@ class StyleGANRecipe:
     perceptual_weight: float = 1.0
     ripple_weight: float = 60.0
     matte_weight: float = 6.0
+    grain_weight: float = 0.4
+    zoom: float = 1.43  # how far, at most, pictures are enlarged for the backbone
     transport_batch: int = 1024
     backbone: str = "resnet18.tv_in1k"
     semantics: str = "vit_small_patch14_dinov2.lvd142m"
@@ -37,6 +40,8 @@ class StyleGANRecipe:
 
     def __post_init__(self) -> None:
         require_positive(self, "steps", "batch", "rate", "critic_rate", "average_steps", "decay_steps")
+        if self.zoom < 1:
+            raise ValueError(f"zoom must be at least 1, got {self.zoom}")
         if not 0 < self.anchored_share <= 1:
             raise ValueError(f"anchored_share must be above 0 and at most 1, got {self.anchored_share}")
 

@@ -14,15 +14,16 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from bc_gan.data.outfits import Garments
-from bc_gan.descriptor import describe, join
+from bc_gan.descriptor import describe
 from bc_gan.stylegan import StyleGAN
 from bc_gan.training.losses import critic_loss, generator_loss
 from bc_gan.training.recipes import StyleGANRecipe
-from bc_gan.training.stylegan_critics import FeatureCritic, shifted
+from bc_gan.training.stylegan_critics import FeatureCritic, GrainCritic, random_view, shifted
 from bc_gan.training.stylegan_stage import StyleGANStage
 from gan_kit.backbones import FeatureMaps, PooledFeatures
 from gan_kit.hub import HubModel
-from gan_kit.training.optimizers import adam, muon_and_adam, update_average
+from gan_kit.tensors import gathered
+from gan_kit.training.optimizers import adam, for_bounded, muon_and_adam, update_average
 from gan_kit.training.stage import Update
 
 CODE_WEIGHTS = {"outline": 1.0, "colour": 0.7, "spread": 0.3, "relief": 0.6, "texture": 0.5, "semantics": 1.0}
@@ -33,6 +34,8 @@ NEIGHBOUR_SAMPLES = 1024
 MAPPING_RATE = 0.02
 MAPPING_EVERY = 4  # after the sketch steps
 SKETCH_RATE = 0.016
+GRAIN_RATE = 0.03
+SETTLED_RATE = 0.4
 
 
 class AnchoredStage(StyleGANStage):
@@ -45,7 +48,9 @@ class AnchoredStage(StyleGANStage):
     ) -> None:
         super().__init__(model, photos, recipe, package)
         self.backbone = FeatureMaps(recipe.backbone)
-        self.critic = FeatureCritic(self.backbone.channels, recipe.critic_width, min(CONDITION_DIM, model.config.w_dim))
+        self.condition_dim = min(CONDITION_DIM, model.config.w_dim)
+        self.critic = FeatureCritic(self.backbone.channels, recipe.critic_width, self.condition_dim)
+        self.grain = GrainCritic(recipe.critic_width * 3 // 4, self.condition_dim)
         self.register_buffer("codes", torch.zeros(len(photos), model.config.w_dim))
         self.register_buffer("feature_mean", torch.zeros(sum(self.backbone.channels), 1, 1))
         self.register_buffer("feature_spread", torch.ones(len(self.backbone.channels)))
@@ -56,6 +61,7 @@ class AnchoredStage(StyleGANStage):
             "mapping": muon_and_adam(self.model.mapping, MAPPING_RATE, 0.9),
             "sketch": muon_and_adam(self.model.synthesis, SKETCH_RATE, 0.9),
             "synthesis": muon_and_adam(self.model.synthesis, self.recipe.rate, 0.5),
+            "grain": for_bounded(self.grain, GRAIN_RATE, 0.5, 0.0),
             "critic": [adam(self.critic.parameters(), self.recipe.critic_rate)],
         }
 
@@ -64,7 +70,7 @@ class AnchoredStage(StyleGANStage):
         device = self.model.device
         semantics = PooledFeatures(self.recipe.semantics, SEMANTICS_SIZE).to(device)
         batches = tqdm(self.photos.batches(device, 32), "coding", -(-len(self.photos) // 32), disable=None)
-        groups = join(describe(batch) | {"semantics": semantics(batch)} for batch in batches)
+        groups = gathered((describe(batch) | {"semantics": semantics(batch)} for batch in batches), len(self.photos))
         if (width := groups["semantics"].shape[1]) != self.model.config.semantic_dim:
             raise ValueError(f"{self.recipe.semantics} gives {width} features: set model.stylegan.semantic_dim to that")
         if not self.model.codebook.fitted:
@@ -76,12 +82,13 @@ class AnchoredStage(StyleGANStage):
 
     def rate_factor(self, phase: str, step: int) -> float:
         total = self.inherited + step + 1
-        if phase == "critic":
+        if phase in ("critic", "grain"):
             return 1.0
         if phase == "mapping":
             return min(1.0, 100 / total) ** 0.5
         since_start = step + 1 - (self.sketch_steps if phase == "synthesis" else 0)
-        return min(1.0, since_start / 20, (self.recipe.decay_steps / total) ** 0.5)
+        settled = SETTLED_RATE if total > self.recipe.settle_steps else 1.0
+        return settled * min(1.0, since_start / 20, (self.recipe.decay_steps / total) ** 0.5)
 
     def updates(self, step: int) -> Iterator[Update]:
         if step < self.sketch_steps or step % MAPPING_EVERY == 0:
@@ -120,7 +127,10 @@ class AnchoredStage(StyleGANStage):
         # A shift moves the backbone's stride grid, so that g cannot paint to it.
         reach = max(1, real.shape[-1] // 32)
         move = torch.randint(-reach, reach + 1, (2,)).tolist()
-        real_maps, fake_maps = self._features(shifted(real, *move)), self._features(shifted(fake, *move))
+        moved_real, moved_fake = shifted(real, *move), shifted(fake, *move)
+        view, condition = random_view(real.shape[-1], recipe.zoom), self._condition(w, anchored)
+        real_maps, fake_maps = self._features(view(moved_real)), self._features(view(moved_fake))
+        moved_fake = moved_fake.clamp(-1, 1)
         if teach or not self.inherited:
             distances = [F.l1_loss(made[:count], photo) for made, photo in zip(fake_maps, real_maps, strict=True)]
             losses = {
@@ -130,14 +140,20 @@ class AnchoredStage(StyleGANStage):
                 "perceptual": recipe.perceptual_weight * torch.stack(distances).sum(),
             }
             if teach:
-                losses["adversarial"] = torch.stack(
-                    [generator_loss(x) for x in self.critic(fake_maps, w, anchored)]
-                ).mean()
+                verdicts = self.critic(fake_maps, condition)
+                losses["adversarial"] = torch.stack([generator_loss(x) for x in verdicts]).mean()
+                losses["grain"] = recipe.grain_weight * generator_loss(self.grain(moved_fake, condition))
             yield Update("synthesis", losses, self.variety(fake[count:], real))
         both = [torch.cat([a, b.detach()]) for a, b in zip(real_maps, fake_maps, strict=True)]
         decoys = anchored[torch.randperm(len(w))[:count]]  # for the real photos, so that the flag gives nothing away
-        verdicts = self.critic(both, torch.cat([w[:count], w]), torch.cat([decoys, anchored]))
+        conditions = torch.cat([self._condition(w[:count], decoys), condition])
+        verdicts = self.critic(both, conditions)
         yield Update("critic", {f"level{i}": critic_loss(x[:count], x[count:]) for i, x in enumerate(verdicts)})
+        verdict = self.grain(torch.cat([moved_real, moved_fake.detach()]), conditions)
+        yield Update("grain", {"adversarial": critic_loss(verdict[:count], verdict[count:])})
+
+    def _condition(self, w: Tensor, anchored: Tensor) -> Tensor:
+        return torch.cat([F.normalize(w[:, : self.condition_dim - 1]), anchored[:, None] * 2.0 - 1], 1)
 
     def _paint(self, w: Tensor) -> tuple[Tensor, Tensor]:
         return self.model.synthesis.paint(w + self.recipe.code_noise * torch.randn_like(w))

@@ -1,6 +1,7 @@
 """Critics of pictures, and the augmentation that keeps them from learning a small set by heart."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -11,6 +12,8 @@ from torch.nn.utils.parametrizations import spectral_norm
 from bc_gan.stylegan import RELU_GAIN, SLOPE, EqualLinear, StyleGANConfig
 
 INPUT_GAIN = 2.0  # the feature critic's Lipschitz bound
+GRAIN_GAIN = 16.0
+ZOOMED_SHARE = 0.6
 
 
 class EqualConv(nn.Module):
@@ -91,14 +94,47 @@ class FeatureCritic(nn.Module):
 
     def __init__(self, channels: list[int], width: int, condition_dim: int) -> None:
         super().__init__()
-        self.condition_dim = condition_dim
         self.heads = nn.ModuleList(
             _PatchHead(inputs, width, stride, condition_dim) for inputs, stride in zip(channels, (2, 1, 1), strict=True)
         )
 
-    def forward(self, maps: list[Tensor], w: Tensor, anchored: Tensor) -> list[Tensor]:
-        condition = torch.cat([F.normalize(w[:, : self.condition_dim - 1]), anchored[:, None] * 2.0 - 1], 1)
+    def forward(self, maps: list[Tensor], condition: Tensor) -> list[Tensor]:
         return [head(level * INPUT_GAIN, condition) for head, level in zip(self.heads, maps, strict=True)]
+
+
+class GrainCritic(nn.Module):
+    """A patch critic of the finest detail, faint detail most of all.
+
+    A frozen network lets a faint weave of dots pass for real cloth, so without this g covers plain garments in it.
+    """
+
+    def __init__(self, width: int, condition_dim: int) -> None:
+        super().__init__()
+        self.first = spectral_norm(nn.Conv2d(2, width, 8, 4, 2))
+        self.head = _PatchHead(width, width, 2, condition_dim)
+        for name, parameter in self.named_parameters():
+            if name.endswith("original"):
+                nn.init.normal_(parameter)  # the norm undoes the scale, and Muon's rate suits unit variance
+
+    def forward(self, pictures: Tensor, condition: Tensor) -> Tensor:
+        x = torch.stack([pictures.mean(1), pictures[:, 0] - pictures[:, 2]], 1)
+        fine = x - F.interpolate(F.avg_pool2d(x, 4), scale_factor=4, mode="bilinear")
+        fine = 3 * F.softsign(GRAIN_GAIN * fine).contiguous(memory_format=torch.channels_last)
+        return self.head(self.first(fine).abs() * INPUT_GAIN, condition)
+
+
+def random_view(size: int, zoom: float) -> Callable[[Tensor], Tensor]:
+    """A mirroring and an enlargement, for real and made pictures alike: g must fool a frozen network in every view."""
+    mirror, enlarged, share, across, down = torch.rand(5).tolist()
+    side = round(size * (1 + (zoom - 1) * (0.15 + 0.85 * share))) if enlarged < ZOOMED_SHARE else size
+    left, top = (int(place * (side - size + 1)) for place in (across, down))
+
+    def view(pictures: Tensor) -> Tensor:
+        pictures = pictures.flip(3) if mirror < 0.5 else pictures
+        pictures = pictures if side == size else F.interpolate(pictures, side, mode="bilinear")
+        return pictures[..., top : top + size, left : left + size]
+
+    return view
 
 
 def shifted(images: Tensor, right: int, down: int) -> Tensor:

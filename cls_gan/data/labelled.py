@@ -1,7 +1,6 @@
 """One part of a prepared set, as training and evaluation read it."""
 
 import hashlib
-from functools import lru_cache
 from typing import Literal
 
 import datasets
@@ -51,13 +50,18 @@ class Labelled:
         self.labels = torch.tensor([[column in present for column in columns] for present in rows["labels"][:]])
         self.subject: Subject = rows["subject"][0]
         self.size, self._pictures = size, Pictures(rows)
-        self.picture = lru_cache(CACHE_BYTES // (3 * size**2))(self._decode)
+        # One block, since many small arrays would fragment the heap. A photo has one slot, which it shares with others.
+        self._cache = np.empty((min(len(rows), CACHE_BYTES // (3 * size**2)), size, size, 3), np.uint8)
+        self._cached = np.full(len(self._cache), -1)
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def _decode(self, index: int) -> np.ndarray:
-        return np.asarray(self._pictures[index].resize((self.size, self.size), Image.Resampling.BICUBIC))
+    def picture(self, index: int) -> np.ndarray:
+        if self._cached[slot := index % len(self._cache)] != index:
+            self._cache[slot] = self._pictures[index].resize((self.size, self.size), Image.Resampling.BICUBIC)
+            self._cached[slot] = index
+        return self._cache[slot].copy()
 
     def pixels(self, indices: Tensor) -> np.ndarray:
         return np.stack([self.picture(index) for index in indices.tolist()])

@@ -1,5 +1,6 @@
 """Which edits a step practises, and which real photos show what each should look like."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -10,11 +11,12 @@ from cls_gan.attributes import Attributes
 from cls_gan.data.labelled import Labelled
 from cls_gan.training.recipes import WindowRecipe
 from cls_gan.training.regions import SIDE, appearance, attribute_regions, face_oval, linear_readers, palette
+from gan_kit.tensors import gathered
 
 POOL = 4096  # photos considered at a time, so that a step costs the same on any set
 MISMATCH_COST, FLIPPED_MISMATCH_COST = 4.0, 25.0
 LIKENESS_COST, LIKENESS_SIDE = 4.0, 8
-STUDIED = 8000  # photos from which the regions are learned
+STUDIED, STUDIED_AT_ONCE = 8000, 20  # photos from which the regions are learned
 
 
 class Plan(NamedTuple):
@@ -41,24 +43,22 @@ class EditSampler:
     def _study(self, photos: Labelled) -> None:
         """Find each attribute's region, each photo's coarse look, and how clearly it shows each of its labels."""
         faces, labels = photos.subject == "faces", self.labels[:STUDIED]
-        parts = torch.arange(len(photos)).split(100)
+        parts = torch.arange(len(photos)).split(STUDIED_AT_ONCE)
 
         def describe(part: Tensor) -> Tensor:
             return (appearance if faces else palette)(photos.take(part, torch.device("cpu")))
 
-        first = torch.cat([describe(part) for part in parts[: STUDIED // 100]])
+        first = gathered(({"": describe(part)} for part in parts[: STUDIED // STUDIED_AT_ONCE]), len(labels))[""]
         self.regions = torch.ones(labels.shape[1], SIDE, SIDE)
         if faces:
             self.regions = attribute_regions(first, labels, self.attributes, self.recipe.face_only)
-        readers, coarse, scores = (
-            linear_readers(first, labels, F.adaptive_avg_pool2d(self.regions, first.shape[2])),
-            [],
-            [],
+        readers = linear_readers(first, labels, F.adaptive_avg_pool2d(self.regions, first.shape[2]))
+        looks = chain(first.split(STUDIED_AT_ONCE), map(describe, parts[STUDIED // STUDIED_AT_ONCE :]))
+        read = (
+            {"look": F.adaptive_avg_pool2d(x[:, :3], LIKENESS_SIDE), "score": x.flatten(1) @ readers} for x in looks
         )
-        for looks in map(describe, parts):
-            coarse.append(F.adaptive_avg_pool2d(looks[:, :3], LIKENESS_SIDE))
-            scores.append(looks.flatten(1) @ readers)
-        self.looks, score, self.clarity = torch.cat(coarse), torch.cat(scores), torch.zeros(self.labels.shape)
+        self.looks, score = gathered(read, len(photos)).values()
+        self.clarity = torch.zeros(self.labels.shape)
         self.looks /= self.looks.std(0, correction=0) + 1e-3
         for members, sign in ((self.labels, 1.0), (~self.labels, -0.5)):
             centred = score - score.where(members, torch.nan).nanmean(0)

@@ -14,7 +14,7 @@ from cls_gan.training.edits import EditSampler
 from cls_gan.training.feature_critic import FeatureCritic
 from cls_gan.training.regions import fitted_regions, random_windows, through
 from gan_kit.backbones import FeatureMaps
-from gan_kit.training.optimizers import Muon, adam, muon_and_adam, update_average
+from gan_kit.training.optimizers import for_bounded, muon_and_adam, update_average
 from gan_kit.training.stage import Update
 
 LEAST_PUSH = 0.4  # of a flip, where E_a already disagrees with the label
@@ -36,16 +36,12 @@ class WindowStage(EditStage):
         self.register_buffer("misses", torch.ones(count))
 
     def optimizers(self) -> dict[str, list[Optimizer]]:
-        recipe, critic = self.recipe, dict(self.critic.named_parameters())
-        matrices = [critic.pop(name) for name in list(critic) if name.endswith("original")]
+        recipe = self.recipe
         decoder = nn.ModuleList(part for name, part in self.generator.named_children() if "encoder" not in name)
         return {
             "generator": muon_and_adam(decoder, recipe.rate, 0.5),
             "attributes": muon_and_adam(self.generator.attribute_encoder, recipe.windows.attribute_rate, 0.9),
-            "critic": [
-                Muon(matrices, recipe.critic_rate, CRITIC_MOMENTUM),
-                adam(critic.values(), recipe.critic_rate / 10, CRITIC_MOMENTUM),
-            ],
+            "critic": for_bounded(self.critic, recipe.critic_rate, CRITIC_MOMENTUM, CRITIC_MOMENTUM),
         }
 
     def begin(self) -> None:

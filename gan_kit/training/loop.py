@@ -149,6 +149,10 @@ class Trainer:
             step = saved["step"]
             if step > stage.steps:
                 raise ValueError(f"{stage.name} is already at step {step}; --steps can be raised but not lowered")
+            if saved["format_version"] == 1:  # it has no grain critic, so that one starts afresh
+                saved["stage"] = stage.state_dict() | saved["stage"]
+                fresh = {phase: [optimizer.state_dict() for optimizer in group] for phase, group in phases.items()}
+                saved["optimizers"] = fresh | saved["optimizers"]
             stage.load_state_dict(saved["stage"])
             for phase, optimizers in phases.items():
                 for optimizer, state in zip(optimizers, saved["optimizers"][phase], strict=True):

@@ -55,6 +55,13 @@ def muon_and_adam(network: nn.Module, rate: float, momentum: float) -> list[Opti
     return ([Muon(matrices, rate, momentum)] if matrices else []) + [adam(rest, rate, momentum)]
 
 
+def for_bounded(critic: nn.Module, rate: float, momentum: float, adam_momentum: float) -> list[Optimizer]:
+    """Muon for the weights under a spectral norm, and Adam at a tenth of the rate for the rest."""
+    rest = dict(critic.named_parameters())
+    matrices = [rest.pop(name) for name in list(rest) if name.endswith("original")]
+    return [Muon(matrices, rate, momentum), adam(rest.values(), rate / 10, adam_momentum)]
+
+
 @torch.no_grad()
 def update_average(average: nn.Module, network: nn.Module, step: int, window: int) -> None:
     """An exponential average over `window` steps, or over the last tenth of the run while that is shorter."""

@@ -12,7 +12,7 @@ import torch
 from gan_kit.files import write_whole
 from gan_kit.settings import flatten
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class RunFolder:
