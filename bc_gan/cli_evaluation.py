@@ -48,13 +48,13 @@ class _Measuring(MeasureOptions):
     lpips: str = "vgg"
     """The network of the diversity figure: vgg, alex (the paper's), the file of torchvision's AlexNet, or untrained."""
 
-    def measure(self, name: str, others: Sequence[str], baselines: bool, steering: bool = False) -> "Results":
+    def measure(self, name: str, others: Sequence[str], baselines: bool) -> "Results":
         model, exam = _examined(name, self.data, self.split, self.limit, self.seed)
         from bc_gan.evaluation.evaluate import Evaluation
         from bc_gan.evaluation.methods import BASELINES, gather
 
         methods = gather(model, others, BASELINES * baselines, exam)
-        return Evaluation(exam, self.extractor, self.judge, self.lpips).run(model, methods, steering)
+        return Evaluation(exam, self.extractor, self.judge, self.lpips).run(model, methods)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,15 +65,13 @@ class Evaluate(CompareOptions, _Measuring):
     """A bundled name, a model folder or a Hub id."""
     no_baselines: bool = False
     """Leave out the StyleGAN alone, random real garments, retrieval and the stylists' pairs."""
-    steering: bool = False
-    """Also check how often `category` and `color` give what was asked for."""
 
     def run(self) -> None:
         if self.write_inputs:
             _examined(self.model, self.data, self.split, self.limit, self.seed)[1].write(self.write_inputs)
             report({"inputs": str(self.write_inputs)}, [str(self.write_inputs)], self.json)
             return
-        self.finish(self.measure(self.model, self.method, not self.no_baselines, self.steering), self.report)
+        self.finish(self.measure(self.model, self.method, not self.no_baselines), self.report)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -94,7 +94,7 @@ def paper_jobs(folder: Path, peer: dict[str, Any], batch: int | None) -> Iterato
 def _steps(name: str, stage: Stage, batch: int, steps: int, folder: Path) -> Job:
     """So many steps in a row; or, for 0, one step without the lazy terms."""
     trainer, numbers = Trainer(folder / "run", 0), count(LATE)
-    phases = stage.to(trainer.accelerator.device).optimizers()
+    phases = trainer.place(stage)
     stage.begin()
 
     def work() -> None:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 def to_tensor(pictures: Sequence[Image.Image] | np.ndarray, device: torch.device | str = "cpu") -> Tensor:
     """Equally sized RGB pictures, or their uint8 array (batch, height, width, 3), as a channels-last batch."""
-    return torch.from_numpy(np.array(pictures)).to(device).permute(0, 3, 1, 2) / 127.5 - 1
+    return torch.from_numpy(np.array(pictures)).to(device, non_blocking=True).permute(0, 3, 1, 2) / 127.5 - 1
 
 
 def to_images(batch: Tensor) -> list[Image.Image]:

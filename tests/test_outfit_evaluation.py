@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from synthetic import COLOURS, RULE, garment
 from test_training import flags, rows
@@ -16,7 +16,6 @@ from bc_gan.cli import main
 from bc_gan.cli_evaluation import ABLATIONS
 from bc_gan.evaluation.judge import best_times, preference
 from bc_gan.evaluation.study import Study
-from bc_gan.evaluation.wishes import surveyed_colour
 from bc_gan.web.study import STYLE, build
 from gan_kit.web import serve
 
@@ -55,7 +54,7 @@ def test_f2bt_is_each_methods_share_of_wins():
 
 
 def test_the_model_sees_the_planted_rule_and_the_baselines_bound_it(evaluate):
-    result = evaluate("--steering")
+    result = evaluate()
     figures = {name: value for name, value in result.items() if name not in ("intervals", "protocol")}
     assert figures.keys() == result["intervals"].keys() == result["protocol"]["counts"].keys()
     assert all(low - 1e-6 <= figures[name] <= high + 1e-6 for name, (low, high) in result["intervals"].items())
@@ -65,7 +64,7 @@ def test_the_model_sees_the_planted_rule_and_the_baselines_bound_it(evaluate):
     assert sum(value for name, value in figures.items() if name.startswith("f2bt")) == pytest.approx(1)
     assert result["nearest_training_test_resnet_retrieval"] < 0.1 * result["nearest_training_test_resnet"]
     assert np.mean([value for name, value in figures.items() if name.startswith("mix_")]) > 0.5
-    assert result["steered_color_blue"] > 0.5 > result["steered_color_yellow"] and "fid_tv" not in result
+    assert "fid_tv" not in result
     assert (result["protocol"]["samples"], result["protocol"]["split"]) == (48, "test")
 
 
@@ -95,11 +94,6 @@ def test_other_methods_get_inputs_and_their_folders_are_scored(evaluate):
     ]:
         with pytest.raises(SystemExit, match=cause):
             evaluate(*arguments)
-
-
-@pytest.mark.parametrize("name", ["black", "grey", "red", "orange", "yellow", "green", "blue", "purple", "pink"])
-def test_the_survey_names_the_webs_colours_as_the_web_does(name):
-    assert surveyed_colour(np.asarray(ImageOps.expand(Image.new("RGB", (8, 8), name), 8, "white"))) == name
 
 
 def test_one_command_trains_and_compares_every_ablation(prepared, capsys):

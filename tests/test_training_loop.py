@@ -1,10 +1,12 @@
-"""What the loop promises every stage: precisions, trackers and kills."""
+"""What the loop promises every stage: precisions, devices, compiling, trackers and kills."""
 
+import copy
 import json
 import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -12,9 +14,12 @@ import test_editor_training as editing
 import test_training as matching
 import torch
 from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch._dynamo.utils import counters
 
 from cls_gan import ClsGAN
+from gan_kit.training.loop import Trainer
 
 
 @pytest.fixture
@@ -29,16 +34,15 @@ def half_precision(monkeypatch):
     monkeypatch.setattr(Accelerator, "autocast", lambda _: torch.autocast("cpu", torch.float16))
 
 
-@pytest.mark.parametrize(
-    ("package", "data", "settings"),
-    [
-        (matching, "prepared", []),
-        (matching, "prepared", matching.PLAIN + matching.PAPER_FLOW),
-        (editing, "labelled", []),
-        (editing, "labelled", editing.PAPER),
-    ],
-    ids=["anchored", "adversarial", "windows", "paper"],
-)
+EVERY_METHOD = [
+    pytest.param(matching, "prepared", [], id="anchored"),
+    pytest.param(matching, "prepared", matching.PLAIN + matching.PAPER_FLOW, id="adversarial"),
+    pytest.param(editing, "labelled", [], id="windows"),
+    pytest.param(editing, "labelled", editing.PAPER, id="paper"),
+]
+
+
+@pytest.mark.parametrize(("package", "data", "settings"), EVERY_METHOD)
 def test_fp16_survives_an_overflow_and_resumes_with_its_scale(half_precision, request, package, data, settings):
     data = request.getfixturevalue(data)
     package.train(data, "straight", 4, "--precision", "no", settings=settings)
@@ -47,6 +51,39 @@ def test_fp16_survives_an_overflow_and_resumes_with_its_scale(half_precision, re
     package.train(data, "pieces", 4, "--precision", "no", settings=settings)
     assert earlier != package.weights("pieces") == package.weights("straight")
     assert all(1 <= torch.load(path)["scaler"]["scale"] < 2**20 for path in Path("pieces/checkpoints").iterdir())
+
+
+@pytest.mark.parametrize(("package", "data", "settings"), EVERY_METHOD)
+def test_a_step_stays_on_its_device_and_reads_nothing_back(monkeypatch, request, package, data, settings):
+    """The meta device stands in for a GPU: it refuses a tensor from the host, and has no values to read."""
+    phases = set()
+
+    def train_and_try(trainer, stage, train=Trainer.train):
+        finished = train(trainer, stage)
+        shared = [getattr(stage, name, None) for name in ("photos", "outfits", "sampler")]
+        elsewhere = copy.deepcopy(stage, {id(part): part for part in shared}).to("meta")
+        with monkeypatch.context() as patch:
+            patch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # that device has none
+            for update in elsewhere.updates(1001):  # after the warm-ups, and between the steps that do read back
+                assert all(loss.is_meta for loss in update.losses.values())
+                phases.add(update.phase)
+        return finished
+
+    monkeypatch.setattr(Trainer, "train", train_and_try)
+    package.train(request.getfixturevalue(data), "run", 1, settings=settings)
+    assert "critic" in phases and phases & {"generator", "encoder"}
+
+
+@pytest.mark.parametrize(("package", "data", "settings"), EVERY_METHOD[::2])
+def test_a_compiled_run_ends_as_a_plain_one(monkeypatch, request, package, data, settings):
+    data = request.getfixturevalue(data)
+    package.train(data, "plain", 4, "--precision", "no", settings=settings)
+    AcceleratorState._reset_state(True)
+    monkeypatch.setenv("ACCELERATE_DYNAMO_BACKEND", "eager")  # it traces as any backend does, and needs no compiler
+    counters.clear()
+    package.train(data, "compiled", 4, "--precision", "no", settings=settings)
+    assert counters["stats"]["unique_graphs"] >= 3 and not counters["graph_break"]
+    assert package.weights("compiled") == package.weights("plain")
 
 
 def test_a_tracker_gets_every_stage_at_rising_steps(prepared):

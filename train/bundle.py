@@ -1,10 +1,11 @@
-"""python train/bundle.py RUN/model [--gain G] [--figures JSON]: make a model the bundled one of its kind.
+"""python train/bundle.py RUN/model --command TEXT --compute TEXT: make a model the bundled one of its kind.
 
 The terms that it records are those of the data in model_card.md. It also redraws the picture to which the tests hold
 the model and, for outfits, that side's example garments.
 """
 
 import json
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from tyro.conf import Positional
 
 from bc_gan.directions import sides
+from bc_gan.evaluation.methods import BASELINES
 from bc_gan.model import BCGAN
 from cls_gan.model import ClsGAN
 from gan_kit.command_line import run_command
@@ -22,6 +24,7 @@ from gan_kit.tensors import to_images
 ROOT = Path(__file__).parents[1]
 EXAMPLE_SEEDS = {"upper": (32, 29, 35, 47), "lower": (10, 2, 13, 16)}
 STORED_EDITS = {"Black_Hair": "celeba", "summer": "seasons", "monet": "paintings"}
+LEFT_OUT = re.compile(rf"^(f2bt|mix_)|_at_|_({'|'.join(BASELINES)})$")  # of a card: baselines, contests and curves
 RESEARCH = "For non-commercial research only. "
 OUTFIT_TERMS = RESEARCH + (
     "Trained on product photos and stylists' pairs by MANGO and UPC "
@@ -38,6 +41,10 @@ SCENE_TERMS = RESEARCH + "Trained on the Flickr and WikiArt pictures of Zhu et a
 @dataclass(frozen=True)
 class Bundle:
     model: Positional[Path]
+    command: str
+    """What trained it, for its card."""
+    compute: str
+    """On what, and for how long."""
     gain: float | None = None
     """ClsGAN's gain, as chosen on the validation part."""
     figures: Path | None = None
@@ -49,16 +56,17 @@ class Bundle:
         else:
             self.matcher(BCGAN.from_pretrained(self.model))
 
-    def measured(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
+        making = {"command": self.command, "compute": self.compute}
         if not self.figures:
-            return {}
+            return making
         result = json.loads(self.figures.read_bytes())
-        figures = {name: round(value, 3) for name, value in result.items() if isinstance(value, float)}
-        return {"figures": figures, "protocol": result["protocol"]}
+        figures = {name: round(result[name], 3) for name in result["intervals"] if not LEFT_OUT.search(name)}
+        return making | {"figures": figures, "protocol": {k: v for k, v in result["protocol"].items() if k != "counts"}}
 
     def matcher(self, model: BCGAN) -> None:
         direction = model.config.direction
-        model.about |= {"terms": OUTFIT_TERMS, **self.measured()}
+        model.about |= {"terms": OUTFIT_TERMS, **self.facts()}
         model.save_pretrained(ROOT / "bc_gan/pretrained" / direction)
         made = sides(direction)[1]
         examples = to_images(model.stylegan(*model.draw_noise(EXAMPLE_SEEDS[made])))
@@ -72,7 +80,7 @@ class Bundle:
             raise ValueError(f"a bundled model has one of the attributes {', '.join(STORED_EDITS)}")
         name = STORED_EDITS[attribute := found.pop()]
         model.config = replace(model.config, gain=self.gain or model.config.gain)
-        model.about |= {"terms": (FACE_TERMS if name == "celeba" else SCENE_TERMS) + BACKBONE, **self.measured()}
+        model.about |= {"terms": (FACE_TERMS if name == "celeba" else SCENE_TERMS) + BACKBONE, **self.facts()}
         model.save_pretrained(ROOT / "cls_gan/pretrained" / name)
         edited = model.edit(ROOT / "tests/stored/face.png", {attribute: 1}, aligned=True)
         save_generated(edited, ROOT / f"tests/stored/{name}.png")

@@ -12,7 +12,6 @@ from tqdm import tqdm
 from bc_gan.evaluation.exam import DIVERSITY_BATCH, Exam, Requests
 from bc_gan.evaluation.judge import Judge, best_times, preference
 from bc_gan.evaluation.methods import Method, pictures_of
-from bc_gan.evaluation.wishes import wish_figures
 from bc_gan.model import BCGAN
 from bc_gan.steering import seed_chain
 from gan_kit import metrics
@@ -41,7 +40,7 @@ class Evaluation:
         self.sheets: dict[str, Image.Image] = {}
 
     @torch.no_grad()
-    def run(self, model: BCGAN, methods: Mapping[str, Method], steering: bool = False) -> Results:
+    def run(self, model: BCGAN, methods: Mapping[str, Method]) -> Results:
         exam, figures, scores = self.exam, {}, []
         for name, method in methods.items():
             figures[name], own_scores = self._measure(name, method)
@@ -53,9 +52,6 @@ class Evaluation:
         auc = preference(self.wishes @ self.real_traits[partners].T, given, exam.held_out.groups)
         mixes = self._mix_study(model)
         figures[MODEL] |= {"judge_auc": mean_of(auc)} | mixes
-        if steering:
-            followed, self.sheets["Steered matches: a row for each wish"] = wish_figures(model, exam, self.judge)
-            figures[MODEL] |= followed
 
         protocol: dict[str, object] = {"direction": exam.direction, "split": exam.split, "seed": exam.seed}
         protocol |= {

@@ -31,6 +31,7 @@ class MatcherStage(Stage):
     """`describe_run` gives the facts that a model exported at a step carries."""
 
     name = "matcher"
+    compilable = ("realism", "compatibility")
     given_looks: Tensor
     made_looks: Tensor
 

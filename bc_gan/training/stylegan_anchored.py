@@ -39,6 +39,7 @@ SETTLED_RATE = 0.4
 
 
 class AnchoredStage(StyleGANStage):
+    compilable = ("_paint", "_features", "critic", "grain")
     codes: Tensor
     feature_mean: Tensor
     feature_spread: Tensor

@@ -132,7 +132,7 @@ def random_view(size: int, zoom: float) -> Callable[[Tensor], Tensor]:
     def view(pictures: Tensor) -> Tensor:
         pictures = pictures.flip(3) if mirror < 0.5 else pictures
         pictures = pictures if side == size else F.interpolate(pictures, side, mode="bilinear")
-        return pictures[..., top : top + size, left : left + size]
+        return pictures[..., top : top + size, left : left + size].contiguous(memory_format=torch.channels_last)
 
     return view
 

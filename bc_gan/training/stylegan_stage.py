@@ -35,7 +35,7 @@ class StyleGANStage(Stage):
     @torch.no_grad()
     def variety(samples: torch.Tensor, real: torch.Tensor) -> dict[str, torch.Tensor]:
         """How much the samples differ from each other, as a share of how much photos do. A collapse takes it to 0."""
-        made, photos = (pictures.float().var(0, correction=0).mean().sqrt() for pictures in (samples, real))
+        made, photos = ((pictures - pictures.mean(0)).square().mean().sqrt() for pictures in (samples, real))
         return {"variety": made / (photos + 1e-6)} if min(len(samples), len(real)) > 1 else {}
 
     def preview(self) -> Image.Image:

@@ -20,10 +20,13 @@ from gan_kit.training.stage import Update
 LEAST_PUSH = 0.4  # of a flip, where E_a already disagrees with the label
 CRITIC_MOMENTUM = 0.8
 LEAST_EMPHASIS = 0.1  # an attribute is practised by its share of misses, plus this
+EMPHASIS_STEPS = 16  # how often those shares are read back, since that makes the host wait for a GPU
 
 
 class WindowStage(EditStage):
+    compilable = ("features", "critic", "_decode")
     misses: Tensor
+    emphasis: Tensor
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -34,6 +37,8 @@ class WindowStage(EditStage):
         )
         self.sampler = EditSampler(self.attributes, self.photos, windows)
         self.register_buffer("misses", torch.ones(count))
+        self.register_buffer("emphasis", torch.ones(count))
+        self._emphasis_on_host: Tensor | None = None
 
     def optimizers(self) -> dict[str, list[Optimizer]]:
         recipe = self.recipe
@@ -56,9 +61,9 @@ class WindowStage(EditStage):
 
     def updates(self, step: int) -> Iterator[Update]:
         recipe, own, batch, device = self.recipe, self.recipe.windows, self.recipe.batch, self.device
-        plan = self.sampler.plan(batch, self.misses.cpu() + LEAST_EMPHASIS)
+        plan = self.sampler.plan(batch, self._emphasis(step))
         labels, targets, shown, regions = (
-            part.to(device).float() for part in (plan.labels, plan.targets, plan.shown, plan.regions)
+            part.to(device, non_blocking=True).float() for part in (plan.labels, plan.targets, plan.shown, plan.regions)
         )
         content = self.generator.encode(self.photos.jittered(plan.sources, recipe.crop, device), seed=step)
         logits, truth = self.generator.attribute_logits(content), labels[: len(plan.sources)]
@@ -77,7 +82,7 @@ class WindowStage(EditStage):
         pushes = torch.where(changed > 0, flips * pushes.abs().clamp(min=LEAST_PUSH), pushes)
         with torch.set_grad_enabled(teaching):
             differences = torch.cat([pushes, labels[:1] - estimates[:1]])
-            made = self.generator.decode([part[rows] for part in content], differences).pictures
+            made = self._decode([part[rows] for part in content], differences)
         fakes, sources = made[:-1], content[0][rows[:-1]]
         regions = fitted_regions(regions, sources)
         windows = random_windows(regions, own.smallest, own.side)
@@ -110,3 +115,13 @@ class WindowStage(EditStage):
             self.misses += 0.02 * (missed.sum(0) - changed.sum(0) * self.misses) * (16 / max(16, batch))
             yield Update("generator", terms, {"missed": missed.sum() / changed.sum()})
         update_average(self.average, self.generator, step, recipe.average_steps)
+
+    def _decode(self, content: list[Tensor], differences: Tensor) -> Tensor:
+        return self.generator.decode(content, differences).pictures
+
+    def _emphasis(self, step: int) -> Tensor:
+        if due := step % EMPHASIS_STEPS == 0:
+            self.emphasis.copy_(self.misses + LEAST_EMPHASIS)
+        if due or self._emphasis_on_host is None:
+            self._emphasis_on_host = self.emphasis.cpu()
+        return self._emphasis_on_host

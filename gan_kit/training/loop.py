@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import broadcast
+from accelerate.utils import DynamoBackend, broadcast
 from filelock import FileLock, Timeout
 from torch import Tensor
 from torch.optim import Optimizer
@@ -80,7 +80,7 @@ class Trainer:
 
     def train(self, stage: Stage) -> bool:
         """Train a stage up to its `steps`. False if the run was stopped first."""
-        phases = stage.to(self.accelerator.device).optimizers()
+        phases = self.place(stage)
         step = self._restore(stage, phases)
         recent: dict[str, list[Tensor]] = defaultdict(list)
         saved_at, stop = time.monotonic(), False
@@ -104,6 +104,13 @@ class Trainer:
                 self.history.append(f"{stage.name}:{step}")
                 self.earlier_steps += step
         return step == stage.steps
+
+    def place(self, stage: Stage) -> dict[str, list[Optimizer]]:
+        """Move a stage to the device, compiled if Accelerate names a backend for that. Returns its optimisers."""
+        stage.to(self.accelerator.device)
+        if (dynamo := self.accelerator.state.dynamo_plugin).backend != DynamoBackend.NO:
+            stage.compile_parts(backend=dynamo.backend.value.lower(), mode=dynamo.mode, dynamic=False)
+        return stage.optimizers()
 
     def take_step(self, stage: Stage, phases: dict[str, list[Optimizer]], step: int) -> list[tuple[str, Tensor]]:
         """Returns what there is to log."""
@@ -149,7 +156,7 @@ class Trainer:
             step = saved["step"]
             if step > stage.steps:
                 raise ValueError(f"{stage.name} is already at step {step}; --steps can be raised but not lowered")
-            if saved["format_version"] == 1:  # it has no grain critic, so that one starts afresh
+            if saved["format_version"] == 1:  # the parts that it lacks start afresh
                 saved["stage"] = stage.state_dict() | saved["stage"]
                 fresh = {phase: [optimizer.state_dict() for optimizer in group] for phase, group in phases.items()}
                 saved["optimizers"] = fresh | saved["optimizers"]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
+import torch
 from PIL import Image
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -28,6 +30,7 @@ class Stage(nn.Module):
 
     name: str
     steps: int
+    compilable: tuple[str, ...] = ()  # its modules and methods that keep their shapes and need no second derivative
 
     def optimizers(self) -> dict[str, list[Optimizer]]:
         """The optimisers of each phase. Called once the stage is on its device."""
@@ -35,6 +38,14 @@ class Stage(nn.Module):
 
     def begin(self) -> None:
         """Fill the buffers that derive from the data. Not called when a checkpoint holds them."""
+
+    def compile_parts(self, **options: Any) -> None:
+        """Hand the `compilable` parts to `torch.compile`. The checkpoint's names stay as they are."""
+        for name in self.compilable:
+            if isinstance(part := getattr(self, name), nn.Module):
+                part.compile(**options)
+            else:
+                setattr(self, name, torch.compile(part, **options))
 
     def rate_factor(self, phase: str, step: int) -> float:
         """The schedule. It may not depend on `steps`, so that extending a run equals having asked for more."""
