@@ -18,6 +18,12 @@ def to_images(batch: Tensor) -> list[Image.Image]:
     return [Image.fromarray(array) for array in pixels.cpu().numpy()]
 
 
+def ripple(pictures: Tensor) -> Tensor:
+    """Pixel by pixel, the strength of stripes with a period of two pixels, which a strided critic cannot see."""
+    across, down = pictures[..., 3:-3, :].diff(n=6, dim=3), pictures[..., 3:-3].diff(n=6, dim=2)
+    return (across.abs() + down.abs()) / 2**6
+
+
 def gathered(batches: Iterable[Mapping[str, Tensor]], count: int) -> dict[str, Tensor]:
     """Batches of named tensors as one of `count` rows, filled in place.
 

@@ -8,7 +8,8 @@ from torch import tensor
 
 from bc_gan.training import losses
 from bc_gan.training.pool import Pool
-from bc_gan.training.stylegan_anchored import matte_loss, ripple_loss, transport_loss
+from bc_gan.training.stylegan_anchored import distances, matte_loss, plainness, transport_loss
+from gan_kit.tensors import ripple
 
 THREE_TO_ONE = math.log(3)  # the logit of 3/4
 
@@ -61,9 +62,15 @@ def test_matte_loss_wants_a_margin_on_both_sides():
     assert matte_loss(matte, torch.zeros(1, 3, 4, 4)) == 1.5
 
 
-def test_ripple_loss_sees_stripes_and_not_ramps():
-    assert ripple_loss(tensor([0.5, -0.5]).repeat(1, 3, 8, 4)) == 0.5
-    assert ripple_loss(torch.arange(8.0).expand(1, 3, 8, 8)) == 0
+def test_stripes_are_compared_whatever_their_phase():
+    stripes = tensor([0.8, 0.8, -0.8, -0.8]).repeat(1, 3, 32, 8)
+    assert plainness(stripes) < 0.05 < 0.95 < plainness(torch.zeros(1, 3, 32, 32))
+    assert distances(stripes, -stripes) > 1.5 and distances(stripes, -stripes, cells=4) < 1e-6
+
+
+def test_ripple_sees_stripes_and_not_ramps():
+    assert ripple(tensor([0.5, -0.5]).repeat(1, 3, 8, 4)).mean() == 0.5
+    assert ripple(torch.arange(8.0).expand(1, 3, 8, 8)).mean() == 0
 
 
 def test_pool_fills_then_returns_about_half_old_embeddings():

@@ -25,6 +25,7 @@ class StyleGANRecipe:
     code_noise: float = 0.15
     pixel_weight: float = 15.0
     perceptual_weight: float = 1.0
+    texture_weight: float = 2.5
     ripple_weight: float = 60.0
     matte_weight: float = 6.0
     grain_weight: float = 0.4

@@ -22,7 +22,7 @@ from bc_gan.training.stylegan_critics import FeatureCritic, GrainCritic, random_
 from bc_gan.training.stylegan_stage import StyleGANStage
 from gan_kit.backbones import FeatureMaps, PooledFeatures
 from gan_kit.hub import HubModel
-from gan_kit.tensors import gathered
+from gan_kit.tensors import gathered, ripple
 from gan_kit.training.optimizers import adam, for_bounded, muon_and_adam, update_average
 from gan_kit.training.stage import Update
 
@@ -36,6 +36,8 @@ MAPPING_EVERY = 4  # after the sketch steps
 SKETCH_RATE = 0.016
 GRAIN_RATE = 0.03
 SETTLED_RATE = 0.4
+TEXTURE_CELLS, COLOUR_CELLS = 4, 16  # a side
+PATTERNED = 0.11  # the local contrast at which a garment counts as half plain
 
 
 class AnchoredStage(StyleGANStage):
@@ -133,12 +135,17 @@ class AnchoredStage(StyleGANStage):
         real_maps, fake_maps = self._features(view(moved_real)), self._features(view(moved_fake))
         moved_fake = moved_fake.clamp(-1, 1)
         if teach or not self.inherited:
-            distances = [F.l1_loss(made[:count], photo) for made, photo in zip(fake_maps, real_maps, strict=True)]
+            plain = plainness(real)
+            pairs = [(made[:count], photo) for made, photo in zip(fake_maps, real_maps, strict=True)]
+            pointwise = torch.stack([distances(*pair) for pair in pairs]).sum(0)
+            textures = torch.stack([distances(*pair, TEXTURE_CELLS) for pair in pairs]).sum(0)
+            pixels = distances(fake[:count], real, COLOUR_CELLS).lerp(distances(fake[:count], real), plain)
             losses = {
-                "pixels": recipe.pixel_weight * F.l1_loss(fake[:count], real),
-                "ripple": recipe.ripple_weight * ripple_loss(fake),
+                "pixels": recipe.pixel_weight * pixels.mean(),
+                "ripple": recipe.ripple_weight * ripple(fake).mean(),
                 "matte": recipe.matte_weight * matte_loss(matte, real),
-                "perceptual": recipe.perceptual_weight * torch.stack(distances).sum(),
+                "perceptual": recipe.perceptual_weight * (plain * pointwise).mean(),
+                "texture": recipe.texture_weight * textures.mean(),
             }
             if teach:
                 verdicts = self.critic(fake_maps, condition)
@@ -173,6 +180,20 @@ def transport_loss(samples: Tensor, targets: Tensor) -> Tensor:
     return distances[rows, columns].mean()
 
 
+def plainness(photos: Tensor) -> Tensor:
+    """Near 1 for plain cloth, and near 0 for prints and stripes, which a loss on each pixel would turn grey."""
+    grey = photos.mean(1, keepdim=True)
+    contrast = (grey - F.avg_pool2d(grey, 5, 1, 2, count_include_pad=False)).abs()
+    inside = F.avg_pool2d((photos.amin(1, keepdim=True) < 0.96).float(), 7, 1, 3) > 0.8
+    return 1 / (1 + ((contrast * inside).sum((1, 2, 3)) / (inside.sum((1, 2, 3)) + 1) / PATTERNED) ** 3)
+
+
+def distances(made: Tensor, real: Tensor, cells: int | None = None) -> Tensor:
+    """The L1 distance of each pair; with `cells`, of their means on a grid, whatever a pattern's phase."""
+    error = made - real if cells is None else F.adaptive_avg_pool2d(made - real, cells)
+    return error.abs().mean((1, 2, 3)).float()
+
+
 def matte_loss(matte: Tensor, real: Tensor) -> Tensor:
     """Keeps the matte shut on the ground and open on the garment, with a margin. Pixel losses barely see a halo.
 
@@ -185,8 +206,3 @@ def matte_loss(matte: Tensor, real: Tensor) -> Tensor:
     regions = torch.cat([darkest > 0.96, own < 0]), torch.cat([darkest < 0.88, own > 0])
     ground, garment = ((F.avg_pool2d(region.float(), 3, 1, 1, count_include_pad=False) > 0.95) for region in regions)
     return (F.relu(2 + matte) * ground + F.relu(2 - matte) * garment).mean()
-
-
-def ripple_loss(images: Tensor) -> Tensor:
-    """The strength of stripes with a period of two pixels, which the backbone's first stride cannot see."""
-    return torch.stack([(images.diff(n=6, dim=axis) / 2**6).abs().mean() for axis in (2, 3)]).sum()

@@ -44,7 +44,7 @@ def preset_for(name: str, subject: Subject, attributes: Attributes, photos: int)
     if subject == "faces":
         return Preset(model, Recipe())
     windows = WindowRecipe(side=80, smallest=0.8, edits_per_photo=1, keep_weight=2.0, drift_weight=0.0, clarity=0.7)
-    windows = replace(windows, match_weight=1.0, source_share=0.1, content_weight=3.0)
+    windows = replace(windows, match_weight=1.0, source_share=0.1, content_weight=3.0, stripe_weight=0.0)
     recipe = Recipe(steps=4000, batch=12, crop=96, rate=0.02, decay_from=3200, decay_until=4100, class_weight=0.3)
     if attributes.find(windows.home_domain) is not None:  # then the other domains are art, and need not look real
         windows = replace(windows, realism_weight=0.0, content_weight=0.5, style_weight=8.0, ripple_weight=3.0)

@@ -29,7 +29,8 @@ class WindowRecipe:
     drift_weight: float = 8.0  # C's other verdicts stay
     content_weight: float = 0.0  # the backbone's deepest features stay
     style_weight: float = 0.0  # the features' statistics become the example's
-    ripple_weight: float = 10.0
+    ripple_weight: float = 10.0  # against a chequer of single pixels
+    stripe_weight: float = 120.0  # against stripes of them, which a shrunken window turns into strands of hair
 
     def __post_init__(self) -> None:
         require_positive(self, "side", "smallest", "edits_per_photo", "attribute_rate")

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from cls_gan.training.feature_critic import Verdicts
 from cls_gan.training.recipes import Recipe, WindowRecipe
+from gan_kit.tensors import ripple
 
 DISTINCT_WEIGHT = 0.2  # of C's first logit
 RANGE_WEIGHT = 5.0
@@ -101,8 +102,10 @@ def restraint_losses(recipe: WindowRecipe, fakes: Tensor, sources: Tensor, regio
     outside = 1 - F.interpolate(regions[:, None], change.shape[2:], mode="bilinear")
     inside = recipe.keep_weight * (SMALL_REGION / (1 - outside).square().mean((2, 3), keepdim=True)).clamp(max=1)
     a, b, c, d = F.avg_pool2d(F.pixel_unshuffle(change.mean(1, keepdim=True), 2), 4).unbind(1)
+    stripes = ripple(fakes.mean(1, keepdim=True)) - ripple(sources.mean(1, keepdim=True))
     return {
         "keep": (size * (inside + recipe.outside_weight * outside**3)).mean(),
         "range": RANGE_WEIGHT * (fakes.abs() - 1).relu().mean(),
         "ripple": recipe.ripple_weight * (a - b - c + d).abs().mean(),
+        "stripes": recipe.stripe_weight * stripes.relu().mean(),
     }
