@@ -1,5 +1,6 @@
 """Which precision is quickest on which hardware."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import torch
@@ -16,6 +17,12 @@ def has_bf16(device_type: str) -> bool:
 def fast_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it, else float32."""
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device.type))
+
+
+def full_range(device: torch.device) -> AbstractContextManager[object]:
+    """For gradient penalties, whose inner gradient no loss scale protects: float32 in place of fp16; bf16 stays."""
+    half = torch.amp.is_autocast_available(device.type) and torch.get_autocast_dtype(device.type) == torch.float16
+    return torch.autocast(device.type, enabled=False) if half else nullcontext()
 
 
 def best_device() -> torch.device:

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -62,11 +61,9 @@ def test_a_step_stays_on_its_device_and_reads_nothing_back(monkeypatch, request,
         finished = train(trainer, stage)
         shared = [getattr(stage, name, None) for name in ("photos", "outfits", "sampler")]
         elsewhere = copy.deepcopy(stage, {id(part): part for part in shared}).to("meta")
-        with monkeypatch.context() as patch:
-            patch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # that device has none
-            for update in elsewhere.updates(1001):  # after the warm-ups, and between the steps that do read back
-                assert all(loss.is_meta for loss in update.losses.values())
-                phases.add(update.phase)
+        for update in elsewhere.updates(1001):  # after the warm-ups, and between the steps that do read back
+            assert all(loss.is_meta for loss in update.losses.values())
+            phases.add(update.phase)
         return finished
 
     monkeypatch.setattr(Trainer, "train", train_and_try)

@@ -12,6 +12,7 @@ from bc_gan.training.losses import critic_loss, generator_loss, path_lengths, r1
 from bc_gan.training.recipes import StyleGANRecipe
 from bc_gan.training.stylegan_critics import PixelCritic, augment, critic_widths
 from bc_gan.training.stylegan_stage import StyleGANStage
+from gan_kit.devices import full_range
 from gan_kit.hub import HubModel
 from gan_kit.training.optimizers import adam, update_average
 from gan_kit.training.stage import Update
@@ -37,19 +38,18 @@ class AdversarialStage(StyleGANStage):
 
     def updates(self, step: int) -> Iterator[Update]:
         recipe, device = self.recipe, self.model.device
-        full_precision = torch.autocast(device.type, enabled=False)
         real = augment(photos := self.photos.take(torch.randint(len(self.photos), (recipe.batch,)), device))
         fake = augment(samples := self.model.synthesis(self._styles(recipe.batch)))
         yield Update("critic", {"adversarial": critic_loss(self.critic(real), self.critic(fake.detach()))})
         if step % R1_EVERY == 0 and recipe.r1_weight:
-            with full_precision:
+            with full_range(device):
                 penalty = r1_penalty(self.critic, real)
             yield Update("critic", {"r1": penalty * (recipe.r1_weight / 2 * R1_EVERY)})
         if self.inherited and step < recipe.critic_warmup:
             return
         yield Update("generator", {"adversarial": generator_loss(self.critic(fake))}, self.variety(samples, photos))
         if step % PATH_EVERY == 0 and recipe.path_weight:
-            with full_precision:
+            with full_range(device):
                 styles = self._styles(max(1, recipe.batch // 2))
                 lengths = path_lengths(self.model.synthesis(styles), styles)
             self.mean_path.lerp_(lengths.detach().mean(), max(0.01, PATH_EVERY / (step + PATH_EVERY)))

@@ -10,6 +10,7 @@ from torch.optim import Adam, Optimizer
 
 from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.losses import classifier_loss, continuity_loss, edit_class_loss, gradient_penalties
+from gan_kit.devices import full_range
 from gan_kit.training.optimizers import update_average
 from gan_kit.training.stage import Update
 
@@ -78,7 +79,7 @@ class PaperStage(EditStage):
     def _critic_losses(self, real: Tensor, fake: Tensor, labels: Tensor) -> dict[str, Tensor]:
         adversarial = self.recipe.adversarial_classifier
         patches, classes = (output.chunk(2) for output in self.critic(torch.cat([real, fake])))
-        with torch.autocast(self.device.type, enabled=False):
+        with full_range(self.device):
             penalties = gradient_penalties(lambda pictures: self.critic(pictures)[: 1 + adversarial], real, fake)
         losses = {
             "wasserstein": CRITIC_WEIGHT * (patches[1].mean() - patches[0].mean()),
