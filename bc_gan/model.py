@@ -209,7 +209,7 @@ class BCGAN(BCGANNetwork):
                 break
         w, looks, shortfall = map(torch.cat, zip(*found, strict=True))
         order = wish.order(looks, shortfall)
-        order = distinct_first(order[: max(needed, min(met, 4 * needed))], looks, shortfall)
+        order = distinct_first(order[: max(needed, min(met, 4 * needed))], looks, shortfall, wish.apart)
         if doubtful := int((shortfall[order[:n]] > DOUBTFUL).sum()):
             message = f"the model seldom draws that, so {doubtful} of the {n} may be something else"
             warnings.warn(message, RareWishWarning, stacklevel=5)

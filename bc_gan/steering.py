@@ -14,6 +14,7 @@ SURE = 0.8  # a wish is met when the guide gives it this probability
 DOUBTFUL = 0.47  # the shortfall at a probability of one half
 LIKENESS_WEIGHT = 0.1
 DUPLICATE_DISTANCE = 1.5  # between looks; two random garments lie about 8 apart
+VARIED_DISTANCE = 4.0  # takes its place where no wish narrows the choice
 DUPLICATE_MEMORY = 64  # how many earlier picks a candidate is compared with
 FIRST_SEED_SHARE = 0.02  # the asked seed leads if it is among this share of the best
 # These seeds skip the encoder. Steering falls back on them for what it never puts beside the given garment.
@@ -36,6 +37,11 @@ class Wish:
     def empty(self) -> bool:
         return self.colour is None and self.category is None and self.look is None
 
+    @property
+    def apart(self) -> float:
+        """How far the looks of a batch should lie from each other."""
+        return VARIED_DISTANCE if self.empty else DUPLICATE_DISTANCE
+
     def shortfall(self, colours: Tensor, categories: Tensor) -> Tensor:
         """How far each candidate is from surely having the colour and the category: 0 if it has."""
         total = colours.new_zeros(len(colours))
@@ -53,14 +59,14 @@ class Wish:
         return order
 
 
-def distinct_first(order: Sequence[int], looks: Tensor, shortfall: Tensor) -> list[int]:
+def distinct_first(order: Sequence[int], looks: Tensor, shortfall: Tensor, apart: float) -> list[int]:
     """`order`, with near-duplicates of earlier candidates moved behind all others that probably meet the wish."""
     points = looks.cpu().numpy()
     kept: list[int] = []
     duplicates: list[int] = []
     for index in order:
         distances = ((points[kept[-DUPLICATE_MEMORY:]] - points[index]) ** 2).sum(1)
-        (duplicates if (distances < DUPLICATE_DISTANCE**2).any() else kept).append(index)
+        (duplicates if (distances < apart**2).any() else kept).append(index)
     doubtful = (shortfall > DOUBTFUL).tolist()
     return sorted(kept + duplicates, key=doubtful.__getitem__)
 

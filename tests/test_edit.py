@@ -96,9 +96,6 @@ def test_detail_finer_than_the_network_survives(model):
     assert fine[1] == pytest.approx(fine[0], rel=0.15)
 
 
-FADES = pytest.mark.xfail(strict=True, reason="glasses fade a little between a label of 1 and LARGEST_LABEL")
-
-
 @pytest.mark.parametrize(
     ("name", "start"),
     [
@@ -106,7 +103,7 @@ FADES = pytest.mark.xfail(strict=True, reason="glasses fade a little between a l
         ("Bushy_Eyebrows", 0.8),
         ("Pale_Skin", 0.8),
         ("Eyeglasses", 1),
-        pytest.param("Eyeglasses", 0.8, marks=FADES),
+        ("Eyeglasses", 0.8),
     ],
 )
 def test_strength_goes_on_growing_beyond_1(model, name, start):

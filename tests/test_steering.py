@@ -90,7 +90,8 @@ def test_a_wish_that_cannot_be_met_is_said(trained):
 
 def test_near_duplicates_come_last_but_before_misses():
     looks = torch.tensor([[0.0], [0.1], [5], [9]])
-    assert distinct_first([0, 1, 2, 3], looks, torch.tensor([0.0, 0, 0, 3])) == [0, 2, 1, 3]
+    assert distinct_first([0, 1, 2, 3], looks, torch.tensor([0.0, 0, 0, 3]), 1.5) == [0, 2, 1, 3]
+    assert distinct_first([0, 1, 2, 3], looks, torch.zeros(4), 6) == [0, 3, 1, 2]
 
 
 def test_a_ghost_is_drawn_again_from_another_seed():

@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from tyro.conf import Positional
 
@@ -16,6 +17,7 @@ from bc_gan.directions import sides
 from bc_gan.evaluation.methods import BASELINES
 from bc_gan.model import BCGAN
 from cls_gan.model import ClsGAN
+from gan_kit import devices
 from gan_kit.command_line import run_command
 from gan_kit.hub import read_config
 from gan_kit.images import save_generated
@@ -50,6 +52,7 @@ class Bundle:
     figures: Path | None = None
     """What `evaluate --json` printed for this model, for its card."""
 
+    @patch.object(devices, "has_bf16", lambda _: False)  # the tests' pictures are the float32 reference
     def run(self) -> None:
         if read_config(ClsGAN.locate(self.model))["kind"] == ClsGAN.kind:
             self.editor(ClsGAN.from_pretrained(self.model))

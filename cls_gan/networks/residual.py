@@ -12,7 +12,7 @@ from cls_gan.networks.config import NetworkConfig, Shortcuts
 from cls_gan.networks.generator import Edited, Generator, LabelSlices, Mix
 
 SLOPE = 0.2
-LARGEST_LABEL = 1.3  # training stops at 1, and far past that the edit fades; so from here the change itself is scaled
+LARGEST_LABEL = 1.0  # training stops here, and past it edits fade; so from here the change itself is scaled
 NOISE_CHANNELS = 4
 FEATURE_GAIN = 3.0  # brings a ResNet's activations near unit size
 

@@ -19,7 +19,7 @@ PAGE = """<!doctype html>
 <style>
 body {{ font: 15px system-ui, sans-serif; margin: 2em; }}
 table {{ border-collapse: collapse; }}
-th, td {{ padding: 0.25em 0.9em; border-bottom: 1px solid #ddd; text-align: left; white-space: nowrap; }}
+th, td {{ padding: 0.25em 0.9em; border-bottom: 1px solid #ddd; text-align: left; }}
 img {{ max-width: 100%; }}
 figure {{ margin: 1.5em 0; }}
 </style>
@@ -50,7 +50,7 @@ def write_report(results: Results, folder: Path) -> Path:
         save_generated(sheet, folder / f"sheet-{number}.png")
         sheets.append(f'<figure><figcaption>{html.escape(caption)}</figcaption><img src="sheet-{number}.png"></figure>')
     cells = {
-        method: {name: f"{f.value:.3f} ({f.low:.3f} to {f.high:.3f})" for name, f in figures.items()}
+        method: {name: f"{f.value:.3f} ({f.low:.3f}\u00a0to\u00a0{f.high:.3f})" for name, f in figures.items()}
         for method, figures in results.methods.items()
     }
     page = PAGE.format(
