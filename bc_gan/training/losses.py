@@ -50,4 +50,4 @@ def path_lengths(pictures: Tensor, styles: Tensor) -> Tensor:
     """How far each picture moves with its styles, (batch, blocks, w_dim), probed in one random direction."""
     probe = torch.randn_like(pictures) / pictures.shape[-1]
     (gradient,) = torch.autograd.grad((pictures * probe).sum(), styles, create_graph=True)
-    return gradient.square().sum(2).mean(1).sqrt()
+    return gradient.float().square().sum(2).mean(1).sqrt()

@@ -59,7 +59,8 @@ class Labelled:
 
     def picture(self, index: int) -> np.ndarray:
         if self._cached[slot := index % len(self._cache)] != index:
-            self._cache[slot] = self._pictures[index].resize((self.size, self.size), Image.Resampling.BICUBIC)
+            picture = self._pictures[index].resize((self.size, self.size), Image.Resampling.BICUBIC)
+            self._cache[slot] = np.asarray(picture)
             self._cached[slot] = index
         return self._cache[slot].copy()
 
