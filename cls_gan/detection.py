@@ -1,13 +1,11 @@
 """Finding faces and their landmarks, with MTCNN."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
 
+from cls_gan import mtcnn
 from cls_gan.alignment import LANDMARKS, Placement, aligned_crop, fit_placement
 
 # Long sides at which to look, in turn. Each finds faces down to 20 of its pixels, and costs by its area.
@@ -26,26 +24,17 @@ class Face:
     placement: Placement
 
 
-@cache
-def _mtcnn() -> Any:
-    from facenet_pytorch import MTCNN
-
-    with torch.random.fork_rng(devices=[]):
-        return MTCNN(keep_all=True).eval()
-
-
 @torch.no_grad()
 def find_faces(photo: Image.Image, only_largest: bool = False) -> list[Face]:
     """The faces in a photo, the largest first."""
     for scan in (QUICK_SCAN,) * only_largest + THOROUGH_SCANS:
         shrink = max(1.0, max(photo.size) / scan)
         size = max(1, round(photo.width / shrink)), max(1, round(photo.height / shrink))
-        if min(size) > 20:
-            boxes, _, points = _mtcnn().detect(photo.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.5), True)
+        if min(size) > mtcnn.SMALLEST_FACE:
             faces = []
-            for box, marks in zip(boxes, points, strict=True) if boxes is not None else []:
-                if placement := _refined(photo, fit_placement(np.asarray(marks, float) * shrink + shrink / 2)):
-                    left, top, right, bottom = (np.asarray(box, float) * shrink).clip(0, photo.size * 2).round()
+            for box, marks in mtcnn.detect(photo.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.5)):
+                if placement := _refined(photo, fit_placement(marks * shrink)):
+                    left, top, right, bottom = (box * shrink).clip(0, photo.size * 2).round()
                     faces.append(Face((int(left), int(top), int(right), int(bottom)), placement))
                     if only_largest:
                         break
@@ -61,8 +50,8 @@ def _refined(photo: Image.Image, placement: Placement) -> Placement | None:
     left, top, right, bottom = LOOK_BOX
     for _ in range(2):
         look = aligned_crop(photo, placement, LOOK_SIDE)[..., top:bottom, left:right]
-        _, points, verdicts = _mtcnn().onet(torch.cat([look, look.flip(3)]))
+        verdicts, _, points = mtcnn.run("onet", torch.cat([look, look.flip(3)]))
         seen, mirrored = points.view(2, 2, len(LANDMARKS)).mT.numpy()
         marks = (seen + mirrored[[1, 0, 2, 4, 3]] * (-1, 1) + (1, 0)) / 2
         placement = placement.after(fit_placement((marks * (right - left) + (left, top)) / LOOK_SIDE))
-    return placement if verdicts[:, 1].mean() >= CONFIDENCE else None
+    return placement if verdicts.mean() >= CONFIDENCE else None

@@ -7,6 +7,7 @@ from cls_gan.networks.config import NetworkConfig
 from cls_gan.networks.generator import Mix
 from cls_gan.training import losses
 from cls_gan.training.paper_stage import PixelCritic
+from cls_gan.training.paper_stage import PixelCritic
 from cls_gan.training.presets import preset_for
 
 SHAPES = {"residual": ((8, 8), (8, 8, 8), (1, 1, 1), 8), "paper": ((4, 8, 8), (8, 4), (2, 2), 8)}
@@ -61,5 +62,16 @@ def test_the_adversarial_classifier_reads_only_the_first_logit_of_a_fake():
 
 def test_gradient_penalties_of_linear_critics():
     real, fake = torch.randn(2, 5, 1, 2, 2)
-    penalties = losses.gradient_penalties(lambda x: (x / 2, 2 * x), real, fake)  # gradients of length 1 and 4
+    penalties = losses.gradient_penalties(lambda x: (0 * x + 0.5, 0 * x + 2), real, fake)  # of length 1 and 4
     assert [penalty.item() for penalty in penalties] == pytest.approx([0, 9])
+
+
+@pytest.mark.parametrize("size", [16, 22])
+def test_the_critics_slopes_and_their_penalty_are_autograds(size):
+    critic, pictures = PixelCritic((4, 6, 8), size, 3), torch.randn(2, 3, size, size, requires_grad=True)
+    theirs = [torch.autograd.grad(output.sum(), pictures, create_graph=True)[0] for output in critic(pictures)]
+    ours, weights = critic.slopes(pictures.detach(), 2), list(critic.parameters())
+    torch.testing.assert_close(list(ours), theirs)
+    torch.testing.assert_close(critic.slopes(pictures.detach(), 1), ours[:1])
+    lessons = (torch.autograd.grad(torch.stack(x).norm(), weights, materialize_grads=True) for x in (ours, theirs))
+    torch.testing.assert_close(*lessons)

@@ -29,8 +29,7 @@ def edit_class_loss(fake: Tensor, targets: Tensor, adversarial: bool) -> Tensor:
     return loss + F.softplus(-fake[:, 0]).mean() if adversarial else loss
 
 
-def gradient_penalties(critic: Callable[[Tensor], tuple[Tensor, ...]], real: Tensor, fake: Tensor) -> list[Tensor]:
-    """For each of the critic's outputs, summed: (|gradient| - 1)² at random points between real and fake."""
-    between = real.lerp(fake.detach(), torch.rand(len(real), 1, 1, 1, device=real.device)).requires_grad_()
-    gradients = (torch.autograd.grad(output.sum(), between, create_graph=True)[0] for output in critic(between))
-    return [(gradient.flatten(1).norm(dim=1) - 1).square().mean() for gradient in gradients]
+def gradient_penalties(slopes: Callable[[Tensor], tuple[Tensor, ...]], real: Tensor, fake: Tensor) -> list[Tensor]:
+    """For each gradient that `slopes` gives: (|gradient| - 1)² at random points between real and fake."""
+    between = real.lerp(fake.detach(), torch.rand(len(real), 1, 1, 1, device=real.device))
+    return [(gradient.flatten(1).norm(dim=1) - 1).square().mean() for gradient in slopes(between)]

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.optim import Adam, Optimizer
 
@@ -14,6 +15,7 @@ from gan_kit.devices import full_range
 from gan_kit.training.optimizers import update_average
 from gan_kit.training.stage import Update
 
+SLOPE = 0.01
 CRITIC_WEIGHT, CRITIC_PENALTY = 4.0, 10.0
 CLASSIFIER_WEIGHT, CLASSIFIER_PENALTY = 3.0, 30.0
 
@@ -25,7 +27,7 @@ class PixelCritic(nn.Module):
         super().__init__()
         if size >> len(widths) < 1:
             raise ValueError(f"{len(widths)} critic_widths are too many for pictures of {size} px")
-        layers = ((nn.Conv2d(a, b, 4, 2, 1), nn.LeakyReLU(0.01)) for a, b in pairwise((3, *widths)))
+        layers = ((nn.Conv2d(a, b, 4, 2, 1), nn.LeakyReLU(SLOPE, True)) for a, b in pairwise((3, *widths)))
         self.trunk = nn.Sequential(*(module for layer in layers for module in layer))
         self.patches = nn.Conv2d(widths[-1], 1, 3, 1, 1, bias=False)
         self.classes = nn.Conv2d(widths[-1], 1 + attributes, size >> len(widths), bias=False)
@@ -34,6 +36,33 @@ class PixelCritic(nn.Module):
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         x = self.trunk(pictures)
         return self.patches(x).float(), self.classes(x).flatten(1).float()
+
+    def slopes(self, pictures: Tensor, heads: int) -> tuple[Tensor, ...]:
+        """The gradient of D's summed output by the pictures; for 2 `heads`, then that of C's.
+
+        The trunk is linear but for which units are on, so this is one transposed pass. Training through it takes
+        no second derivative, whose convolutions are far slower.
+        """
+        levels = [pictures]
+        with torch.no_grad():
+            for layer in self.trunk:
+                levels.append(layer(levels[-1]))
+        top = levels[-1]
+        back = [
+            F.conv_transpose2d(top.new_ones(head(top).shape), head.weight, padding=padding)
+            for head, padding in ((self.patches, 1), (self.classes, 0))[:heads]
+        ]
+        x = torch.cat(back).contiguous(memory_format=torch.channels_last)
+        for index in reversed(range(0, len(self.trunk), 2)):
+            gates = (levels[index + 2] > 0).to(x.dtype).clamp_(min=SLOPE)
+            x = F.conv_transpose2d(
+                (x.unflatten(0, (heads, -1)) * gates).flatten(0, 1).contiguous(memory_format=torch.channels_last),
+                self.trunk[index].weight,  # type: ignore[arg-type]
+                stride=2,
+                padding=1,
+                output_padding=levels[index].shape[2] % 2,
+            )
+        return x.float().chunk(heads)
 
 
 class PaperStage(EditStage):
@@ -80,7 +109,7 @@ class PaperStage(EditStage):
         adversarial = self.recipe.adversarial_classifier
         patches, classes = (output.chunk(2) for output in self.critic(torch.cat([real, fake])))
         with full_range(self.device):
-            penalties = gradient_penalties(lambda pictures: self.critic(pictures)[: 1 + adversarial], real, fake)
+            penalties = gradient_penalties(lambda pictures: self.critic.slopes(pictures, 1 + adversarial), real, fake)
         losses = {
             "wasserstein": CRITIC_WEIGHT * (patches[1].mean() - patches[0].mean()),
             "penalty": CRITIC_WEIGHT * CRITIC_PENALTY * penalties[0],

@@ -141,7 +141,8 @@ class Trainer:
             gradients = flat.split([parameter.numel() for parameter in parameters])
         for parameter, gradient in zip(parameters, gradients, strict=True):
             # Fused optimisers need a gradient laid out as its parameter is.
-            parameter.grad = torch.empty_like(parameter).copy_(gradient.reshape(parameter.shape))
+            fits = gradient.stride() == parameter.stride() and gradient._base is None
+            parameter.grad = gradient if fits else torch.empty_like(parameter).copy_(gradient.reshape(parameter.shape))
         for optimizer in optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = optimizer.defaults["lr"] * rate_factor
