@@ -104,7 +104,9 @@ class StyledConv(nn.Module):
             x = F.conv2d(x, self.weight, padding=1)
         else:
             side = math.isqrt(self.spread.shape[1])
-            kernel = (self.weight.flatten(2) @ self.spread).unflatten(2, (side, side)).transpose(0, 1)
+            taps = self.weight.permute(1, 2, 3, 0).flatten(1, 2).contiguous()
+            spread = self.spread.T.expand(taps.shape[0], -1, -1)
+            kernel = torch.bmm(spread, taps).unflatten(1, (side, side)).permute(0, 3, 1, 2)  # channels-last
             x = F.conv_transpose2d(x, kernel, stride=2, padding=side // 2 - 1)
         # One small matrix product lays out bias and noise channels-last, and its gradient is another.
         noise = torch.stack([noise, torch.ones_like(noise)], -1)

@@ -36,7 +36,7 @@ class Benchmark:
             groups = {
                 "outfits": inference_jobs.outfit_jobs(folder, peer),
                 "photos": inference_jobs.photo_jobs(folder, peer),
-                "load": inference_jobs.load_jobs(),
+                "load": inference_jobs.load_jobs(folder),
                 "training": training_jobs.fast_jobs(folder),
                 "paper": training_jobs.paper_jobs(folder, peer, self.batch),
             }
@@ -44,7 +44,7 @@ class Benchmark:
             importing = [Job('`python -c "import torch"`', Command(folder, "import torch"))]
             for jobs in (importing, *(groups[group] for group in self.only)):
                 for job in jobs:
-                    costs = [cost_of(job.work) for _ in range(job.runs or 1 + self.repeats)]
+                    costs = [cost_of(job) for _ in range(job.runs or 1 + self.repeats)]
                     seconds, peak = min(cost.seconds for cost in costs), max(cost.megabytes for cost in costs)
                     rate = f"{job.pictures / seconds:.1f}" if job.pictures else ""
                     print(f"| {job.name} | {1000 * seconds:.0f} | {rate} | {peak:.0f} |", flush=True)

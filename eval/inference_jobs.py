@@ -22,7 +22,7 @@ from gan_kit.devices import best_device
 from gan_kit.images import read_image, save_generated
 from gan_kit.web import serve
 
-CLIENTS, ROUNDS, REQUESTS_A_ROUND = 20, 4, 3
+CLIENTS, ROUNDS, REQUESTS_A_ROUND = 20, 5, 5
 GLASSES = {"Eyeglasses": 1.0}
 
 
@@ -80,23 +80,21 @@ def photo_jobs(folder: Path, peer: dict[str, Any]) -> Iterator[Job]:
     yield Job("`/predict`, 512 px", partial(client.predict, handle_file(PORTRAIT), api_name="/predict"))
 
 
-def load_jobs() -> Iterator[Job]:
-    """Rounds of requests from many clients at once. A leak would show as a peak that does not fall towards 0."""
-    matcher = BCGAN.from_pretrained("upper-to-lower", map_location=best_device())
-    editor = ClsGAN.from_pretrained("celeba", map_location=best_device())
-    for app, endpoint, arguments in (
-        (outfit_app.build([matcher]), "/match", [handle_file(example_paths("upper")[0])]),
-        (photo_app.build({"celeba": editor}), "/edit", [handle_file(PORTRAIT), GLASSES]),
+def load_jobs(folder: Path) -> Iterator[Job]:
+    """Rounds of requests from many clients at once. A leak would show as a server's memory that keeps rising."""
+    for package, endpoint, arguments in (
+        ("bc_gan", "/match", [handle_file(example_paths("upper")[0])]),
+        ("cls_gan", "/edit", [handle_file(PORTRAIT), GLASSES]),
     ):
-        address = _served(app)
-        calls = [partial(_client(address).predict, *arguments, api_name=endpoint) for _ in range(CLIENTS)]
-        with ThreadPoolExecutor(CLIENTS) as pool:
+        with cli(package, folder, "demo").serving() as (address, process), ThreadPoolExecutor(CLIENTS) as pool:
+            calls = [partial(_client(address).predict, *arguments, api_name=endpoint) for _ in range(CLIENTS)]
 
             def rush(pool: ThreadPoolExecutor = pool, calls: list[Any] = calls) -> None:
                 list(pool.map(lambda call: call(), calls * REQUESTS_A_ROUND))
 
             for number in range(1, ROUNDS + 1):
-                yield Job(f"`{endpoint}`, {CLIENTS * REQUESTS_A_ROUND} requests, round {number}", rush, runs=1)
+                name = f"`{endpoint}`, {CLIENTS * REQUESTS_A_ROUND} requests, round {number}"
+                yield Job(name, rush, runs=1, server=process)
 
 
 def aligned_face() -> Image.Image:

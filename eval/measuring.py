@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,17 @@ class Command:
                 raise OSError(f"{' '.join(self.arguments)} failed: {outcome.stderr[-500:]}")
             return Cost(time.perf_counter() - began, _megabytes("VmHWM", status.read()))
 
+    @contextmanager
+    def serving(self) -> Iterator[tuple[str, int]]:
+        """For a command that starts a web app: its address and its process id."""
+        command = [sys.executable, "-u", "-c", self.code, *self.arguments]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=self.folder) as server:
+            try:
+                addresses = (found for line in server.stdout or () for found in re.findall(r"http://\S+", line))
+                yield next(addresses), server.pid
+            finally:
+                server.terminate()
+
 
 def cli(package: str, folder: Path, *arguments: object) -> Command:
     return Command(folder, f"from {package}.cli import main; main()", *arguments)
@@ -45,22 +57,20 @@ class Job(NamedTuple):
     work: Callable[[], object]
     pictures: int = 0  # for a rate
     runs: int = 0  # if not the usual number
+    server: int = 0  # the id of the process that answers, if that is not this one
 
 
-def cost_of(work: Callable[[], object]) -> Cost:
-    """A command's peak is its process's. Any other work's is how far it raises this process's memory."""
-    if isinstance(work, Command):
-        return work()
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before, began = resident(), time.perf_counter()
-    work()
+def cost_of(job: Job) -> Cost:
+    """A command's peak is its process's, and so is a server's. Any other is how far the job raises our memory."""
+    if isinstance(job.work, Command):
+        return job.work()
+    process = Path("/proc", str(job.server or "self"))
+    (process / "clear_refs").write_text("5")  # forgets the peak so far
+    before, began = 0 if job.server else _megabytes("VmRSS", (process / "status").read_text()), time.perf_counter()
+    job.work()
     if torch.cuda.is_available():
         torch.cuda.synchronize()
-    return Cost(time.perf_counter() - began, resident("VmHWM") - before)
-
-
-def resident(field: str = "VmRSS") -> float:
-    return _megabytes(field, Path("/proc/self/status").read_text())
+    return Cost(time.perf_counter() - began, _megabytes("VmHWM", (process / "status").read_text()) - before)
 
 
 def _megabytes(field: str, status: str) -> float:

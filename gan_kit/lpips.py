@@ -1,5 +1,6 @@
 """LPIPS (Zhang et al. 2018), with the `lpips` package's calibration on a backbone that is quick to load."""
 
+from collections.abc import Iterator
 from importlib.metadata import distribution
 from pathlib import Path
 from pickle import UnpicklingError
@@ -36,17 +37,21 @@ class LPIPS(nn.Module):
 
     def embed(self, images: Tensor) -> Tensor:
         """Vectors whose squared Euclidean distance is LPIPS, so n pictures take n passes for all their pairs."""
-        x = ((images - self.shift) / self.scale).contiguous(memory_format=torch.channels_last)
-        parts = []
-        for start, end, weight in zip((0, *self.taps), self.taps, self.weights, strict=False):
-            x = self.layers[start:end](x)
-            unit = x.float() * (x.float().square().sum(1, keepdim=True) + 1e-20).rsqrt()
-            parts.append((unit * (weight / x[0, 0].numel()).sqrt()).permute(0, 2, 3, 1).flatten(1))
+        parts = [(units * (weight / units.shape[1]).sqrt()).flatten(1) for units, weight in self._levels(images)]
         return torch.cat(parts, 1)
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
-        a, b = self.embed(torch.cat([first, second])).chunk(2)
-        return (a - b).square().sum(1)
+        levels = zip(self._levels(first), self._levels(second), strict=True)
+        return torch.stack([(((gap := a - b) * gap).mean(1) * w).sum(1) for (a, w), (b, _) in levels]).sum(0)
+
+    def _levels(self, images: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each map as (batch, places, channels) of unit length, and the weights of its channels."""
+        x = ((images - self.shift) / self.scale).contiguous(memory_format=torch.channels_last)
+        for start, end, weight in zip((0, *self.taps), self.taps, self.weights, strict=False):
+            x = self.layers[start:end](x)
+            rows = x.permute(0, 2, 3, 1).flatten(1, 2)
+            lengths = torch.linalg.vector_norm(rows, dim=2, keepdim=True).clamp(min=1e-4)
+            yield rows * lengths.reciprocal().to(rows.dtype), weight.flatten()
 
 
 def _kind_of(network: str) -> str:
