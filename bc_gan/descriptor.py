@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 GROUP_SIZES = {"outline": 32 * 32, "colour": 3, "spread": 3, "relief": 3 * 16 * 16, "texture": 2 * 8 * 8}
+SEMANTICS_SIZE = 112  # at which a pretrained network reads a garment, in training
 
 
 def descriptor_dim() -> int:

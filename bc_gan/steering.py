@@ -14,7 +14,7 @@ SURE = 0.8  # a wish is met when the guide gives it this probability
 DOUBTFUL = 0.47  # the shortfall at a probability of one half
 LIKENESS_WEIGHT = 0.1
 DUPLICATE_DISTANCE = 1.5  # between looks; two random garments lie about 8 apart
-VARIED_DISTANCE = 4.0  # takes its place where no wish narrows the choice
+VARIED_DISTANCE = 5.0  # takes its place where no wish narrows the choice
 DUPLICATE_MEMORY = 64  # how many earlier picks a candidate is compared with
 FIRST_SEED_SHARE = 0.02  # the asked seed leads if it is among this share of the best
 # These seeds skip the encoder. Steering falls back on them for what it never puts beside the given garment.

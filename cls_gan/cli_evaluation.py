@@ -81,6 +81,9 @@ class Ablate(Train, AblateOptions, _Measuring):
     def run(self) -> None:
         if self.init:
             raise ValueError("two of the ablations change the network, so they cannot start from --init")
-        if self.train_variants({"whole": [], **ABLATIONS}, lambda _, options: self.train(options)):
+        critic = ["recipe.method=windows"] * (self.preset == "fast")  # art trains with none, and one ablation is of it
+        if self.train_variants(
+            {"whole": [], **ABLATIONS}, lambda _, own: self.train(replace(own, settings=critic + own.settings))
+        ):
             variants = [f"{name}={self.out / name}" for name in ABLATIONS]
             self.finish(self.measure(str(self.out / "whole/model"), variants), unused(self.out / "report"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.metadata import distribution
+from itertools import pairwise
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Literal, get_args
@@ -15,25 +16,39 @@ from torchvision.models import alexnet, vgg
 Network = Literal["vgg", "alex", "untrained"]
 
 
-class LPIPS(nn.Module):
-    """The distance between pictures in [-1, 1].
+class Layers(nn.Module):
+    """The frozen convolutions of a plain network, for pictures in [-1, 1].
 
     `network` is a `Network`, or the file of torchvision's AlexNet. "untrained" is a small random one, with no download.
+    `taps` says how many layers precede each map; by default they are those of LPIPS.
     """
 
     shift: Tensor
     scale: Tensor
 
-    def __init__(self, network: str = "vgg") -> None:
+    def __init__(self, network: str, taps: tuple[int, ...] = ()) -> None:
         super().__init__()
         self.kind = _kind_of(network)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
-            self.layers, self.taps = _backbone(network)
-        self.weights = nn.ParameterList(_calibration(self.kind))
+            layers, usual = _backbone(network)
+        self.taps = taps or usual
+        self.layers = layers[: self.taps[-1]].requires_grad_(False).to(memory_format=torch.channels_last)
         self.register_buffer("shift", torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
         self.register_buffer("scale", torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
-        self.requires_grad_(False).to(memory_format=torch.channels_last)
+
+    def maps(self, images: Tensor) -> Iterator[Tensor]:
+        x = ((images - self.shift) / self.scale).contiguous(memory_format=torch.channels_last)
+        for start, end in pairwise((0, *self.taps)):
+            yield (x := self.layers[start:end](x))
+
+
+class LPIPS(Layers):
+    """The distance between pictures."""
+
+    def __init__(self, network: str = "vgg") -> None:
+        super().__init__(network)
+        self.weights = nn.ParameterList(_calibration(self.kind)).requires_grad_(False)
 
     def embed(self, images: Tensor) -> Tensor:
         """Vectors whose squared Euclidean distance is LPIPS, so n pictures take n passes for all their pairs."""
@@ -46,9 +61,7 @@ class LPIPS(nn.Module):
 
     def _levels(self, images: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """Each map as (batch, places, channels) of unit length, and the weights of its channels."""
-        x = ((images - self.shift) / self.scale).contiguous(memory_format=torch.channels_last)
-        for start, end, weight in zip((0, *self.taps), self.taps, self.weights, strict=False):
-            x = self.layers[start:end](x)
+        for x, weight in zip(self.maps(images), self.weights, strict=True):
             rows = x.permute(0, 2, 3, 1).flatten(1, 2)
             lengths = torch.linalg.vector_norm(rows, dim=2, keepdim=True).clamp(min=1e-4)
             yield rows * lengths.reciprocal().to(rows.dtype), weight.flatten()

@@ -9,7 +9,7 @@ import pytest
 import torch
 from accelerate.state import AcceleratorState
 from hypothesis import settings
-from synthetic import write_catalogue, write_labelled
+from synthetic import write_catalogue, write_labelled, write_styles
 
 from bc_gan.cli import main
 from cls_gan.cli import main as cls_gan
@@ -54,6 +54,14 @@ def labelled(tmp_path_factory):
     folder = write_labelled(tmp_path_factory.mktemp("labelled"))
     cls_gan(["prepare", str(folder), "-o", str(folder / "set"), "--size", "32", "--subject", "faces"])
     return folder / "set"
+
+
+@pytest.fixture(scope="session")
+def domains(tmp_path_factory):
+    """A prepared set of plain "photos", and of two styles: red stripes across, and blue ones down."""
+    folder = write_styles(tmp_path_factory.mktemp("domains"))
+    cls_gan(["prepare", str(folder), "-o", str(out := tmp_path_factory.mktemp("styles") / "set"), "--size", "32"])
+    return out
 
 
 @pytest.fixture(scope="session")

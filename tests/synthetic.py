@@ -70,3 +70,22 @@ def write_domains(folder, count=14):
         for i in range(count):
             garment("upper", colour, i).resize((60, 40)).save(folder / name / f"{i}.png")
     return folder
+
+
+def scene(style, seed=0):
+    """A bright disc on a dark ground."""
+    rng, image = random.Random(seed), Image.new("RGB", (32, 32), (90, 90, 90))
+    ImageDraw.Draw(image).circle((rng.randint(8, 24), rng.randint(8, 24)), rng.randint(5, 9), (190, 190, 190))
+    pen = ImageDraw.Draw(image, "RGBA")
+    for at in range(rng.randrange(6), 32, 6) if style != "photo" else ():
+        box, colour = ((0, at, 32, at + 2), "red") if style == "across" else ((at, 0, at + 2, 32), "blue")
+        pen.rectangle(box, (*COLOURS[colour], 150))
+    return image
+
+
+def write_styles(folder, count=14):
+    for style in ("photo", "across", "down"):
+        (folder / style).mkdir()
+        for i in range(count):
+            scene(style, i).save(folder / style / f"{i}.png")
+    return folder

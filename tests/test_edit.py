@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageFilter
 
-from cls_gan import ClsGAN, NoFaceError
+from cls_gan import ClsGAN, NoFaceError, mtcnn
 from cls_gan.alignment import aligned_crop
 from cls_gan.cli import main
 from cls_gan.examples import PORTRAIT
@@ -116,6 +116,14 @@ def test_a_sweep_grows_and_equals_single_edits(model):
     sizes = [change(frame).mean() for frame in frames]
     assert sizes == sorted(set(sizes))
     assert psnr(frames[2], model.edit(PHOTO, {"Black_Hair": 0.8})) > 45
+
+
+def test_the_detector_agrees_with_the_package_whose_weights_it_uses():
+    from facenet_pytorch import MTCNN
+
+    (box, marks), (boxes, _, points) = mtcnn.detect(PHOTO)[0], MTCNN().detect(PHOTO, landmarks=True)
+    side = box[2] - box[0]
+    assert np.abs(box - boxes[0]).max() < 0.08 * side and np.abs(marks - points[0]).max() < 0.04 * side
 
 
 def test_choosing_among_faces(model):

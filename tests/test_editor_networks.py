@@ -7,7 +7,6 @@ from cls_gan.networks.config import NetworkConfig
 from cls_gan.networks.generator import Mix
 from cls_gan.training import losses
 from cls_gan.training.paper_stage import PixelCritic
-from cls_gan.training.paper_stage import PixelCritic
 from cls_gan.training.presets import preset_for
 
 SHAPES = {"residual": ((8, 8), (8, 8, 8), (1, 1, 1), 8), "paper": ((4, 8, 8), (8, 4), (2, 2), 8)}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from datasets import load_from_disk
-from synthetic import face, write_domains, write_labelled
+from synthetic import face, scene, write_domains, write_labelled
 
 from cls_gan import ClsGAN
 from cls_gan.alignment import CELEBA_CROP
@@ -25,6 +25,7 @@ ROOT = Path(__file__).parents[1]
 PAPER = ["recipe.method=paper", "recipe.critic_steps=2", "recipe.rate=0.0002", "recipe.critic_rate=0.0002"]
 PAPER += ["model.network.design=paper", "model.network.encoder_widths=[8,8,8]"]
 PAPER += ["model.network.decoder_widths=[8,8]", "model.network.decoder_blocks=[2,1]"]
+STYLES = ["recipe.method=styles"]
 BOTH = pytest.mark.parametrize("settings", [[], PAPER], ids=["windows", "paper"])
 QUICK_JUDGES = ["--judge", "test_resnet", "--extractor", "test_resnet"]
 
@@ -49,6 +50,27 @@ def test_a_tiny_run_learns_to_put_on_a_hat_and_leaves_the_rest(editor):
     assert hat[0] - hat[2] > 60 and np.abs(scarf).max() < 15
     said = model.predict(face(["Blue_Scarf"], 501).crop(CELEBA_CROP), aligned=True)
     assert said["Red_Hat"] < 0.3 < 0.7 < said["Blue_Scarf"]
+
+
+def test_styles_learns_each_domains_colour_and_strokes_and_keeps_the_shapes(domains):
+    train(domains, "run", 200, settings=[*STYLES, "recipe.rate=0.04", "recipe.batch=8"])
+    model, photo = ClsGAN.from_pretrained("run/model"), scene("photo", 99)
+    across, down = (np.asarray(model.edit(photo, {name: 1}), float) for name in ("across", "down"))
+    assert (across[..., 0] - across[..., 2]).mean() > 15 and (down[..., 2] - down[..., 0]).mean() > 15
+    uprightness = [np.abs(np.diff(x, axis=1)).mean() / np.abs(np.diff(x, axis=0)).mean() for x in (across, down)]
+    assert uprightness[1] > 1.3 * uprightness[0]
+    assert np.corrcoef(across.mean(2).ravel(), np.asarray(photo).mean(2).ravel())[0, 1] > 0.7
+
+
+def test_art_trains_by_styles_unless_its_run_began_by_windows(domains, monkeypatch):
+    attributes = attributes_of(load_from_disk(domains))
+    assert preset_for("fast", "scenes", attributes, 40).recipe.method == "styles"
+    train(domains, "straight", 3)
+    train(domains, "earlier", 2)
+    today = override(preset_for("tiny", "scenes", attributes, 40), [*STYLES, "recipe.batch=6"])
+    monkeypatch.setattr("cls_gan.training.runs.preset_for", lambda *_: today)
+    train(domains, "earlier", 3)
+    assert weights("earlier") == weights("straight")
 
 
 def test_examples_have_what_was_asked_and_regions_cover_their_attribute(labelled):
@@ -188,6 +210,7 @@ def test_a_run_that_cannot_work_is_refused(labelled):
         (flags("photos", "run", 2), "no training photo has Blue_Scarf"),
         (flags(labelled, "run", 2, "--exclusive", "red hat,wig"), "unknown attribute 'wig'"),
         (flags(labelled, "run", 2, settings=PAPER[1:]), "--preset paper"),
+        (flags(labelled, "run", 2, settings=STYLES), "needs scenes that each belong to one domain"),
         ([], "--data is missing"),
     ]:
         with pytest.raises(SystemExit, match=cause):

@@ -9,18 +9,20 @@ from torch import Tensor, nn
 
 from bc_gan.colours import colour_shares
 from bc_gan.data.outfits import Garments, Outfits
-from bc_gan.descriptor import Codebook, describe, descriptor_dim
+from bc_gan.descriptor import SEMANTICS_SIZE, Codebook, describe
 from bc_gan.encoders import ImageEncoder
 from bc_gan.guide import haze, silhouette
 from bc_gan.network import BCGANNetwork
 from bc_gan.perceptrons import perceptron
 from bc_gan.scorer import Scorer
 from gan_kit.arguments import name_key
+from gan_kit.backbones import PooledFeatures
+from gan_kit.devices import fast_precision
 from gan_kit.tensors import gathered
 
 LOOK_WEIGHTS = {"outline": 1.0, "colour": 1.0, "spread": 0.6, "relief": 0.3, "texture": 0.5}
 LOOK_WHITENING = 0.3
-CATEGORY_WEIGHTS = {"outline": 1.0, "colour": 0.3, "spread": 0.2, "relief": 0.7, "texture": 0.7}
+CATEGORY_WEIGHTS = {"outline": 0.6, "relief": 0.4, "semantics": 1.0}
 CATEGORY_COMPONENTS = 96
 MIN_CATEGORY_SHARE = 0.04  # a rarer category is too seldom drawn to steer towards
 HAZY_SHARE = 0.04  # `generate` redraws this share of the pictures
@@ -31,7 +33,7 @@ EPOCHS, BATCH, RATE = 60, 128, 0.003
 Groups = dict[str, Tensor]
 
 
-def fit_helpers(model: BCGANNetwork, outfits: Outfits, samples: int) -> tuple[Tensor, Tensor]:
+def fit_helpers(model: BCGANNetwork, outfits: Outfits, samples: int, semantics: str) -> tuple[Tensor, Tensor]:
     """Fit them all, the guide to `samples` of the StyleGAN. Returns the looks of the given and the made garments."""
     given, made = (side.measured(describe, model.device) for side in (outfits.given, outfits.made))
     for look, described in ((model.given_look, given), (model.made_look, made)):
@@ -40,7 +42,7 @@ def fit_helpers(model: BCGANNetwork, outfits: Outfits, samples: int) -> tuple[Te
     given_looks, made_looks = model.given_look.codebook(given), model.made_look.codebook(made)
     fit_scorer(model.scorer, given_looks[outfits.pairs[:, 0]], made_looks[outfits.pairs[:, 1]], outfits.pair_groups)
     w = model.stylegan.mapping(torch.randn(samples, model.config.stylegan.z_dim, device=model.device))
-    _fit_foresight(model, w, _category_classifier(made, outfits.made.categories, model.config.categories))
+    _fit_foresight(model, w, _category_classifier(outfits.made, model.config.categories, semantics, model.device))
     _fit_side(model, outfits)
     if isinstance(model.encoder, ImageEncoder) and not model.encoder.centre.any():
         model.encoder.centre.copy_(w.mean(0))
@@ -66,12 +68,12 @@ def common_categories(garments: Garments) -> tuple[str, ...]:
     return tuple(sorted(spelling[key] for key, count in counts.items() if count >= MIN_CATEGORY_SHARE * len(garments)))
 
 
-def _fit_foresight(model: BCGANNetwork, w: Tensor, classify: Callable[[Groups], Tensor]) -> None:
+def _fit_foresight(model: BCGANNetwork, w: Tensor, classify: Callable[[Tensor], Tensor]) -> None:
     def measure(part: Tensor) -> Groups:
         pictures, matte = model.stylegan.synthesis.paint(part)
         described = describe(pictures := pictures.clamp(-1, 1))
         look, colours = model.made_look.codebook(described), colour_shares(pictures)
-        return {"look": look, "colours": colours, "category": classify(described), "haze": haze(matte)}
+        return {"look": look, "colours": colours, "category": classify(pictures), "haze": haze(matte)}
 
     drawn = gathered(map(measure, w.split(8)), len(w))
 
@@ -84,17 +86,28 @@ def _fit_foresight(model: BCGANNetwork, w: Tensor, classify: Callable[[Groups], 
     model.guide.haze_limit.copy_(drawn["haze"].quantile(1 - HAZY_SHARE))
 
 
-def _category_classifier(made: Groups, names: Sequence[str], categories: Sequence[str]) -> Callable[[Groups], Tensor]:
-    """From descriptors to shares of the categories, learnt on real garments. The last class is every other one."""
-    keys, device = [name_key(name) for name in categories], made["colour"].device
-    known = torch.tensor([bool(name) or not categories for name in names])
+def _category_classifier(
+    garments: Garments, categories: Sequence[str], semantics: str, device: torch.device
+) -> Callable[[Tensor], Tensor]:
+    """From pictures to shares of the categories, learnt on real garments. The last class is every other one."""
+    if not categories:
+        return lambda pictures: pictures.new_ones(len(pictures), 1)
+    features, names = PooledFeatures(semantics, SEMANTICS_SIZE).to(device), garments.categories
+
+    def read(pictures: Tensor) -> Groups:
+        with fast_precision(device):
+            meaning = features(pictures)
+        return {name: x for name, x in describe(pictures).items() if name in CATEGORY_WEIGHTS} | {"semantics": meaning}
+
+    keys, made = [name_key(name) for name in categories], garments.measured(read, device)
+    known = torch.tensor([bool(name) for name in names])
     labels = torch.tensor([keys.index(key) if (key := name_key(name)) in keys else len(keys) for name in names])
-    codebook = Codebook(descriptor_dim(), CATEGORY_COMPONENTS).to(device)
+    codebook = Codebook(sum(x.shape[1] for x in made.values()), CATEGORY_COMPONENTS).to(device)
     codebook.fit(made, CATEGORY_WEIGHTS, whitening=0.5)
     codes, labels = codebook(made)[known], labels[known].to(device)
     network = perceptron(CATEGORY_COMPONENTS, 128, len(keys) + 1).to(device)
     _fit(network, len(codes), lambda rows: F.cross_entropy(network(_noisy(codes[rows], CATEGORY_NOISE)), labels[rows]))
-    return lambda described: network(codebook(described)).softmax(1)
+    return lambda pictures: network(codebook(read(pictures))).softmax(1)
 
 
 def _fit_side(model: BCGANNetwork, outfits: Outfits) -> None:

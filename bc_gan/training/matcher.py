@@ -61,7 +61,9 @@ class MatcherStage(Stage):
         }
 
     def begin(self) -> None:
-        self.given_looks, self.made_looks = fit_helpers(self.model, self.outfits, self.recipe.samples)
+        self.given_looks, self.made_looks = fit_helpers(
+            self.model, self.outfits, self.recipe.samples, self.recipe.semantics
+        )
 
     def updates(self, step: int) -> Iterator[Update]:
         recipe, model, towers = self.recipe, self.model, bool(self.recipe.tower_widths)

@@ -73,6 +73,14 @@ PRESETS = {
             semantics="test_resnet",
             critic_width=8,
         ),
-        MatcherRecipe(steps=300, batch=32, critic_warmup=2, samples=256, variety_weight=0.2, lpips="untrained"),
+        MatcherRecipe(
+            steps=300,
+            batch=32,
+            critic_warmup=2,
+            samples=256,
+            variety_weight=0.2,
+            lpips="untrained",
+            semantics="test_resnet",
+        ),
     ),
 }

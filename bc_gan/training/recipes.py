@@ -68,6 +68,7 @@ class MatcherRecipe:
     tower_widths: tuple[int, ...] = ()  # D_cmp's convolutions. With none it sees looks, and g need not run for it
     look_noise: float = 0.5  # blurs what D_cmp and e see of a garment, so that they cannot learn pairs by heart
     samples: int = 6144  # of the StyleGAN, to which the guide is fitted
+    semantics: str = "vit_small_patch14_dinov2.lvd142m"  # its features tell those samples' categories
     diversity_every: int = 8
     diversity_inputs: int = 2  # given garments whose two samples are compared
     diversity_size: int = 32

@@ -14,7 +14,7 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from bc_gan.data.outfits import Garments
-from bc_gan.descriptor import describe
+from bc_gan.descriptor import SEMANTICS_SIZE, describe
 from bc_gan.stylegan import StyleGAN
 from bc_gan.training.losses import critic_loss, generator_loss
 from bc_gan.training.recipes import StyleGANRecipe
@@ -28,7 +28,6 @@ from gan_kit.training.stage import Update
 
 CODE_WEIGHTS = {"outline": 1.0, "colour": 0.7, "spread": 0.3, "relief": 0.6, "texture": 0.5, "semantics": 1.0}
 CODE_WHITENING = 0.4
-SEMANTICS_SIZE = 112
 CONDITION_DIM = 24
 NEIGHBOUR_SAMPLES = 1024
 MAPPING_RATE = 0.02

@@ -70,15 +70,16 @@ class Labelled:
     def take(self, indices: Tensor, device: torch.device) -> Tensor:
         return to_tensor(self.pixels(indices), device)
 
-    def jittered(self, indices: Tensor, side: int, device: torch.device) -> Tensor:
-        """Mirrored at random. A face is shifted a little; a scene gives a random square of it, shrunk to `side`."""
+    def jittered(self, indices: Tensor, side: int, device: torch.device, widest: int | None = None) -> Tensor:
+        """Mirrored at random. A face is shifted a little; a scene gives a square up to `widest`, shrunk to `side`."""
         pictures = self.take(indices, device)
         if self.subject == "faces":
             side = self.size
             pictures = F.pad(pictures, (round(side * SHIFT),) * 4, mode="reflect")
         full, views = pictures.shape[-1], []
+        zooms = min(full, widest or full) / side
         for picture, (across, down, mirror, zoom) in zip(pictures, torch.rand(len(indices), 4).tolist(), strict=True):
-            span = side if self.subject == "faces" else max(side, round(side * (full / side) ** (1.5 * zoom - 0.5)))
+            span = side if self.subject == "faces" else max(side, round(side * zooms ** (1.5 * zoom - 0.5)))
             left, top = (int(share * (full - span + 1)) for share in (across, down))
             view = picture[None, :, top : top + span, left : left + span]
             if span != side:

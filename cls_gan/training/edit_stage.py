@@ -1,4 +1,4 @@
-"""What both ways of training share: the averaged generator, the schedule, previews and the exported model."""
+"""What all ways of training share: the averaged generator, the schedule, previews and the exported model."""
 
 import copy
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from PIL import Image
+from torch import Tensor, nn
 
 from cls_gan.data.labelled import Labelled
 from cls_gan.model import ClsGAN
@@ -36,6 +37,12 @@ class EditStage(Stage):
     @property
     def device(self) -> torch.device:
         return next(self.generator.parameters()).device
+
+    def decoder(self) -> nn.Module:
+        return nn.ModuleList(part for name, part in self.generator.named_children() if "encoder" not in name)
+
+    def _decode(self, content: list[Tensor], differences: Tensor) -> Tensor:
+        return self.generator.decode(content, differences).pictures
 
     def rate_factor(self, phase: str, step: int) -> float:
         left = (self.recipe.decay_until - step) / (self.recipe.decay_until - self.recipe.decay_from)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gan_kit.lpips import Network
 from gan_kit.settings import require_positive
 
 
@@ -27,6 +28,7 @@ class WindowRecipe:
     keep_weight: float = 1.5  # on the size of the change
     outside_weight: float = 12.0  # and more, where the attribute does not live
     drift_weight: float = 8.0  # C's other verdicts stay
+    reading_weight: float = 0.0  # E_a, which sees the whole face, reads the flip, and nothing else as changed
     content_weight: float = 0.0  # the backbone's deepest features stay
     style_weight: float = 0.0  # the features' statistics become the example's
     ripple_weight: float = 10.0  # against a chequer of single pixels
@@ -37,8 +39,36 @@ class WindowRecipe:
 
 
 @dataclass(frozen=True)
+class StyleRecipe:
+    """What only the method `styles` reads."""
+
+    backbone: str = "resnet18.tv_in1k"  # for a domain's traits, and the source of E_c's weights
+    textures: Network = "vgg"
+    texture_layers: tuple[int, ...] = (4, 9, 14, 19)  # how many of its layers precede each map that is used
+    side: int = 96  # of what the losses see
+    squares: int = 256  # that are studied of each domain
+    contrast: float = 0.5  # how far a domain's statistics are moved away from those of all domains
+    hard_contrast: float = 1.3  # the same for the home domain and the hard ones
+    home_domain: str = "photo"  # if there is a domain of this name, most edits start or end there
+    hard: tuple[str, ...] = ("ukiyoe",)  # practised twice as often
+    attribute_rate: float = 0.01  # E_a's
+    texture_weight: float = 0.6
+    content_weight: float = 1.0  # the backbone's deepest features stay, and so do the shapes
+    light_weight: float = 1.4  # the mean lightness becomes the domain's
+    keep_weight: float = 2.0  # on any other broad change of it
+    hue_weight: float = 4.0  # the hues stay, under the domain's cast
+    calm_weight: float = 80.0  # a blank sky gets no more grain than the domain's own calm parts
+    blot_weight: float = 15.0  # against new patches of colour, and coloured edges
+
+    def __post_init__(self) -> None:
+        require_positive(self, "attribute_rate")
+        if self.side < 16 or self.squares < 4:
+            raise ValueError("styles.side must be at least 16, and styles.squares at least 4")
+
+
+@dataclass(frozen=True)
 class Recipe:
-    method: Literal["windows", "paper"] = "windows"
+    method: Literal["windows", "styles", "paper"] = "windows"
     steps: int = 7500
     batch: int = 16  # edits for each process
     crop: int = 128  # the side of the squares cut from scenes
@@ -54,6 +84,7 @@ class Recipe:
     class_weight: float = 0.7
     reconstruction_weight: float = 1.0
     windows: WindowRecipe = field(default_factory=WindowRecipe)
+    styles: StyleRecipe = field(default_factory=StyleRecipe)
 
     def __post_init__(self) -> None:
         require_positive(self, "steps", "batch", "crop", "rate", "critic_rate", "average_steps", "critic_steps")
@@ -61,3 +92,5 @@ class Recipe:
             raise ValueError("decay_until must lie after decay_from")
         if self.method == "windows" and (self.batch % self.windows.edits_per_photo or len(self.critic_widths) != 3):
             raise ValueError("the method `windows` needs three critic_widths, and a batch that edits_per_photo divides")
+        if self.method == "styles" and self.styles.side > self.crop:
+            raise ValueError("styles.side must be at most crop")

@@ -1,5 +1,6 @@
 """A training command from start to end: data, starting weights, the stage."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -14,12 +15,16 @@ from cls_gan.model import ClsGAN
 from cls_gan.networks.residual import ResidualGenerator, ResNet
 from cls_gan.training.paper_stage import PaperStage
 from cls_gan.training.presets import Preset, preset_for
+from cls_gan.training.style_stage import StyleStage
 from cls_gan.training.window_stage import WindowStage
 from gan_kit.backbones import FeatureMaps
 from gan_kit.hub import fingerprint
 from gan_kit.options import TrainOptions
 from gan_kit.settings import override
 from gan_kit.training.loop import Trainer
+from gan_kit.training.run_folder import RunFolder
+
+STAGES = {"windows": WindowStage, "styles": StyleStage, "paper": PaperStage}
 
 
 def train_clsgan(options: TrainOptions, exclusive: Sequence[Sequence[str]] = ()) -> bool:
@@ -46,7 +51,7 @@ def train_clsgan(options: TrainOptions, exclusive: Sequence[Sequence[str]] = ())
         return terms | facts | {"photos": len(photos), "seed": options.seed}
 
     with trainer.running(settings):
-        stage = WindowStage if preset.recipe.method == "windows" else PaperStage
+        stage = STAGES[preset.recipe.method]
         return trainer.train(stage(_first_model(preset, init), photos, preset.recipe, about, init is not None))
 
 
@@ -58,6 +63,13 @@ def _preset(
     groups = tuple(tuple(attributes.names[attributes.index(name)] for name in group) for group in exclusive)
     attributes = replace(attributes, exclusive=attributes.exclusive + groups)
     preset = preset_for(options.preset, subject, attributes, len(splits["train"]))
+    if (
+        preset.recipe.method == "styles"
+        and (kept := RunFolder(options.out).settings()).get("recipe.method") == "windows"
+    ):
+        # A run of art that began by that method goes on by it, with its own values.
+        own = (key for key in kept if key.startswith(("recipe.", "model.network.")))
+        preset = override(preset, [f"{key}={json.dumps(kept[key])}" for key in own])
     if init:
         if init.config.subject != subject:
             raise ValueError(f"--init is a model of {init.config.subject}, and the data shows {subject}")
@@ -66,7 +78,9 @@ def _preset(
     model, recipe = preset.model, preset.recipe
     if init and (model.network, model.size) != (init.config.network, init.config.size):
         raise ValueError("the network and its size are fixed by --init")
-    if (recipe.method, model.network.design) == ("windows", "paper"):
+    if recipe.method == "styles" and not (subject == "scenes" and attributes.domains):
+        raise ValueError("the method `styles` needs scenes that each belong to one domain")
+    if recipe.method != "paper" and model.network.design == "paper":
         raise ValueError("the paper's network trains only by the paper's method: pass --preset paper")
     if subject == "scenes" and (recipe.crop > model.size or recipe.crop % model.network.stride):
         raise ValueError(f"recipe.crop must be a multiple of {model.network.stride}, and at most {model.size}")
@@ -74,11 +88,12 @@ def _preset(
 
 
 def _first_model(preset: Preset, init: ClsGAN | None) -> ClsGAN:
-    model = ClsGAN(preset.model)
+    model, recipe = ClsGAN(preset.model), preset.recipe
+    backbone = (recipe.styles if recipe.method == "styles" else recipe.windows).backbone
     if init:
         _inherit(model, init)
-    elif isinstance(model.generator, ResidualGenerator) and "." in preset.recipe.windows.backbone:
-        _copy_backbone(model.generator.content_encoder, preset.recipe.windows.backbone)
+    elif isinstance(model.generator, ResidualGenerator) and "." in backbone:
+        _copy_backbone(model.generator.content_encoder, backbone)
     return model
 
 

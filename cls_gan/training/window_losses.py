@@ -61,26 +61,36 @@ def critic_losses(
 
 
 def edit_losses(
-    recipe: Recipe, verdicts: Verdicts, weights: list[Tensor], targets: Tensor, changed: Tensor, source_classes: Tensor
+    recipe: Recipe,
+    verdicts: Verdicts,
+    weights: list[Tensor],
+    targets: Tensor,
+    changed: Tensor,
+    source_classes: Tensor,
+    boldness: Tensor,
 ) -> dict[str, Tensor]:
     """What the critic asks of the edits."""
     levels = [
         (weight * F.softplus(-level)).mean((0, 2, 3)) for level, weight in zip(verdicts.patches, weights, strict=True)
     ]
     realism, match = torch.stack(levels).sum(0)
-    logits = verdicts.classes[:, 1:]
-    wrong = F.softplus(MARGIN - logits * (2 * targets - 1))
-    before = source_classes[:, 1:]
-    moved = (logits - before) * (logits.sigmoid() - before.sigmoid()) / 2  # the mean of the two KL divergences
+    wrong, moved = label_losses(verdicts.classes[:, 1:], source_classes[:, 1:], targets, changed, boldness)
     losses = {
         "realism": recipe.windows.realism_weight * realism,
         "match": recipe.windows.match_weight * match,
-        "labels": recipe.class_weight * ((wrong * changed).sum(1) / changed.sum(1)).mean(),
-        "drift": recipe.windows.drift_weight * (moved * (1 - changed)).mean(),
+        "labels": recipe.class_weight * wrong,
+        "drift": recipe.windows.drift_weight * moved,
     }
     if recipe.adversarial_classifier:
         losses["distinct"] = DISTINCT_WEIGHT * F.softplus(-verdicts.classes[:, 0]).mean()
     return losses
+
+
+def label_losses(logits: Tensor, before: Tensor, targets: Tensor, changed: Tensor, boldness: Tensor) -> list[Tensor]:
+    """How far a classifier is from seeing the flips, and how far its other verdicts moved. Bold edits trade the two."""
+    wrong = F.softplus(MARGIN - logits * (2 * targets - 1))
+    moved = (logits - before) * (logits.sigmoid() - before.sigmoid()) / 2  # the mean of the two KL divergences
+    return [((wrong * changed).sum(1) / changed.sum(1)).mean(), (moved * (1 - changed) / boldness).mean()]
 
 
 def style_loss(fakes: list[Tensor], examples: list[Tensor]) -> Tensor:
@@ -93,6 +103,15 @@ def style_loss(fakes: list[Tensor], examples: list[Tensor]) -> Tensor:
     return torch.stack(total).sum()
 
 
+def range_loss(fakes: Tensor) -> Tensor:
+    return RANGE_WEIGHT * (fakes.abs() - 1).relu().mean()
+
+
+def chequer_loss(change: Tensor) -> Tensor:
+    a, b, c, d = F.avg_pool2d(F.pixel_unshuffle(change.mean(1, keepdim=True), 2), 4).unbind(1)
+    return (a - b - c + d).abs().mean()
+
+
 def restraint_losses(recipe: WindowRecipe, fakes: Tensor, sources: Tensor, regions: Tensor) -> dict[str, Tensor]:
     """Change little, least outside the attribute's region; stay within [-1, 1]; draw no two-pixel pattern."""
     change = fakes - sources
@@ -101,11 +120,10 @@ def restraint_losses(recipe: WindowRecipe, fakes: Tensor, sources: Tensor, regio
     )  # concave: a haze costs more than an outline
     outside = 1 - F.interpolate(regions[:, None], change.shape[2:], mode="bilinear")
     inside = recipe.keep_weight * (SMALL_REGION / (1 - outside).square().mean((2, 3), keepdim=True)).clamp(max=1)
-    a, b, c, d = F.avg_pool2d(F.pixel_unshuffle(change.mean(1, keepdim=True), 2), 4).unbind(1)
     stripes = ripple(fakes.mean(1, keepdim=True)) - ripple(sources.mean(1, keepdim=True))
     return {
         "keep": (size * (inside + recipe.outside_weight * outside**3)).mean(),
-        "range": RANGE_WEIGHT * (fakes.abs() - 1).relu().mean(),
-        "ripple": recipe.ripple_weight * (a - b - c + d).abs().mean(),
+        "range": range_loss(fakes),
+        "ripple": recipe.ripple_weight * chequer_loss(change),
         "stripes": recipe.stripe_weight * stripes.relu().mean(),
     }

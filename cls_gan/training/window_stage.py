@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Optimizer
 
 from cls_gan.training import window_losses as losses
@@ -18,6 +18,7 @@ from gan_kit.training.optimizers import for_bounded, muon_and_adam, update_avera
 from gan_kit.training.stage import Update
 
 LEAST_PUSH = 0.4  # of a flip, where E_a already disagrees with the label
+READING_DRIFT = 50.0  # per flip, since it is a mean over all attributes
 CRITIC_MOMENTUM = 0.8
 LEAST_EMPHASIS = 0.1  # an attribute is practised by its share of misses, plus this
 EMPHASIS_STEPS = 16  # how often those shares are read back, since that makes the host wait for a GPU
@@ -27,6 +28,7 @@ class WindowStage(EditStage):
     compilable = ("features", "critic", "_decode")
     misses: Tensor
     emphasis: Tensor
+    practice: Tensor
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -38,13 +40,13 @@ class WindowStage(EditStage):
         self.sampler = EditSampler(self.attributes, self.photos, windows)
         self.register_buffer("misses", torch.ones(count))
         self.register_buffer("emphasis", torch.ones(count))
+        self.register_buffer("practice", self.sampler.practice, persistent=False)
         self._emphasis_on_host: Tensor | None = None
 
     def optimizers(self) -> dict[str, list[Optimizer]]:
         recipe = self.recipe
-        decoder = nn.ModuleList(part for name, part in self.generator.named_children() if "encoder" not in name)
         return {
-            "generator": muon_and_adam(decoder, recipe.rate, 0.5),
+            "generator": muon_and_adam(self.decoder(), recipe.rate, 0.5),
             "attributes": muon_and_adam(self.generator.attribute_encoder, recipe.windows.attribute_rate, 0.9),
             "critic": for_bounded(self.critic, recipe.critic_rate, CRITIC_MOMENTUM, CRITIC_MOMENTUM),
         }
@@ -90,7 +92,8 @@ class WindowStage(EditStage):
         # Three views of each edit through one window: a real example of its target, its source, and the edit itself.
         real = torch.cat([self.photos.jittered(plan.examples, recipe.crop, device), sources])
         real_maps = self.features(through(windows.repeat(2, 1, 1, 1), real))
-        fake_maps = self.features(through(windows, losses.taught_within(fakes, regions).clamp(-1, 1)))
+        taught = losses.taught_within(fakes, regions).clamp(-1, 1)
+        fake_maps = self.features(through(windows, taught))
         asked = flips.relu() if self.attributes.domains else flips
         maps = [torch.cat([reals, edits.detach()]) for reals, edits in zip(real_maps, fake_maps, strict=True)]
         before = self.critic(maps, windows.repeat(3, 1, 1, 1), asked.repeat(3, 1))
@@ -101,7 +104,14 @@ class WindowStage(EditStage):
 
         if teaching:
             verdicts = self.critic(fake_maps, windows, asked)
-            terms = losses.edit_losses(recipe, verdicts, weights, targets, changed, before.classes.detach().chunk(3)[1])
+            boldness = (flips * self.practice).amax(1, keepdim=True).clamp(min=1)
+            terms = losses.edit_losses(
+                recipe, verdicts, weights, targets, changed, before.classes.detach().chunk(3)[1], boldness
+            )
+            if own.reading_weight:
+                read = self.generator.attribute_logits(self.generator.encode(taught))
+                wrong, moved = losses.label_losses(read, logits.detach()[rows[:-1]], targets, changed, boldness)
+                terms |= {"read": own.reading_weight * wrong, "read_drift": READING_DRIFT * own.reading_weight * moved}
             terms |= losses.restraint_losses(own, fakes, sources, regions)
             terms["reconstruction"] = recipe.reconstruction_weight * (made[-1] - sources[0]).abs().mean()
             if own.content_weight:
@@ -115,9 +125,6 @@ class WindowStage(EditStage):
             self.misses += 0.02 * (missed.sum(0) - changed.sum(0) * self.misses) * (16 / max(16, batch))
             yield Update("generator", terms, {"missed": missed.sum() / changed.sum()})
         update_average(self.average, self.generator, step, recipe.average_steps)
-
-    def _decode(self, content: list[Tensor], differences: Tensor) -> Tensor:
-        return self.generator.decode(content, differences).pictures
 
     def _emphasis(self, step: int) -> Tensor:
         if due := step % EMPHASIS_STEPS == 0:

@@ -23,15 +23,19 @@ class RunFolder:
         self._settings = path / "run.json"
         self._metrics = path / "metrics.jsonl"
 
+    def settings(self) -> dict[str, Any]:
+        """Those of the run, with dotted keys; none until it has a checkpoint."""
+        begun = any(self.path.glob("checkpoints/*.pt"))
+        return self._readable(json.loads(self._settings.read_bytes()), self._settings) if begun else {}
+
     def claim(self, settings: Mapping[str, Any]) -> None:
         """Record a run's settings. Once it has a checkpoint, refuse any that differ."""
         wanted = json.loads(json.dumps(flatten(settings)))
-        if not any(self.path.glob("checkpoints/*.pt")):
+        if not (saved := self.settings()):
             if self.model.exists():
                 raise FileExistsError(f"{self.model} exists, with no checkpoint to resume from: choose another --out")
             write_whole(self._settings, json.dumps({"format_version": FORMAT_VERSION} | wanted, indent=2).encode())
             return
-        saved = self._readable(json.loads(self._settings.read_bytes()), self._settings)
         if changes := [f"{k} was {saved[k]}, now {v}" for k, v in wanted.items() if saved.get(k, v) != v]:
             raise ValueError(
                 f"{self.path} holds a run with other settings ({'; '.join(changes)}): choose another --out"
