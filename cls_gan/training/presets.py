@@ -37,7 +37,9 @@ def preset_for(name: str, subject: Subject, attributes: Attributes, photos: int)
         )
     if name == "tiny":
         windows = WindowRecipe(backbone="test_resnet", side=32, attribute_rate=0.03)
-        styles = StyleRecipe("test_resnet", "untrained", (2, 5), side=24, squares=16, attribute_rate=0.03)
+        styles = StyleRecipe(
+            "test_resnet", "test_resnet", "untrained", (2, 5), side=24, squares=16, attribute_rate=0.03
+        )
         recipe = Recipe(steps=4, batch=4, crop=32, critic_warmup=1, critic_widths=(8, 8, 8))
         recipe = replace(recipe, windows=windows, styles=styles)
         return Preset(
@@ -50,7 +52,7 @@ def preset_for(name: str, subject: Subject, attributes: Attributes, photos: int)
     recipe = Recipe(steps=4000, batch=12, crop=96, rate=0.02, decay_from=3200, decay_until=4100, class_weight=0.3)
     recipe = replace(recipe, windows=windows)
     if attributes.domains and attributes.find(recipe.styles.home_domain) is not None:  # then the others are art
-        recipe = replace(recipe, method="styles", batch=6, crop=112, rate=0.014, decay_from=2000)
+        recipe = replace(recipe, method="styles", batch=6, crop=112, rate=0.014, class_weight=1.5, decay_from=2000)
         network = NetworkConfig("residual", (64, 128), (112, 64, 48), (2, 2, 2), 64)
         return Preset(replace(model, network=network), recipe)
     return Preset(replace(model, network=NetworkConfig("residual", (64, 128), (128, 64, 32), (2, 1, 1), 64)), recipe)

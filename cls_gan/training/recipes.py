@@ -43,22 +43,24 @@ class StyleRecipe:
     """What only the method `styles` reads."""
 
     backbone: str = "resnet18.tv_in1k"  # for a domain's traits, and the source of E_c's weights
+    reader: str = "vit_small_patch14_dinov2.lvd142m"  # under the fixed classifier
     textures: Network = "vgg"
     texture_layers: tuple[int, ...] = (4, 9, 14, 19)  # how many of its layers precede each map that is used
     side: int = 96  # of what the losses see
     squares: int = 256  # that are studied of each domain
     contrast: float = 0.5  # how far a domain's statistics are moved away from those of all domains
-    hard_contrast: float = 1.3  # the same for the home domain and the hard ones
+    hard_contrast: float = 1.0  # the same for the home domain and the hard ones
     home_domain: str = "photo"  # if there is a domain of this name, most edits start or end there
     hard: tuple[str, ...] = ("ukiyoe",)  # practised twice as often
     attribute_rate: float = 0.01  # E_a's
     texture_weight: float = 0.6
-    content_weight: float = 1.0  # the backbone's deepest features stay, and so do the shapes
+    content_weight: float = 1.4  # the backbone's deepest features stay, and so do the shapes
     light_weight: float = 1.4  # the mean lightness becomes the domain's
     keep_weight: float = 2.0  # on any other broad change of it
     hue_weight: float = 4.0  # the hues stay, under the domain's cast
     calm_weight: float = 80.0  # a blank sky gets no more grain than the domain's own calm parts
-    blot_weight: float = 15.0  # against new patches of colour, and coloured edges
+    blot_weight: float = 15.0  # against new patches of colour
+    fringe_weight: float = 150.0  # and new coloured lines
 
     def __post_init__(self) -> None:
         require_positive(self, "attribute_rate")

@@ -64,7 +64,10 @@ class StyleBank(nn.Module):
         motifs = styles[costs.topk(MEMBERS, largest=False).indices].mean(1)
         motifs[:, :count] += contrast * away
         self.keys[domain], self.motifs[domain] = keys[:MOTIFS], motifs
-        self.grains[domain], self.fringes[domain] = grain(squares).quantile(CALM_SHARE), fringe(squares).median()
+        self.grains[domain], self.fringes[domain] = (
+            grain(squares).quantile(CALM_SHARE),
+            fringe(squares).mean((1, 2)).median(),
+        )
 
     def centre(self, squares: Tensor, measures: StyleMeasures) -> Tensor:
         """The mean of all that a `Style` holds before its covariances."""

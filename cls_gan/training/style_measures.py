@@ -68,8 +68,8 @@ def grain(pictures: Tensor) -> Tensor:
 
 
 def fringe(pictures: Tensor) -> Tensor:
-    """For each picture, the strength of fine changes of hue."""
-    return _fine(pictures - pictures.mean(1, keepdim=True), 5).abs().mean((1, 2, 3))
+    """For each pixel, the strength of fine changes of hue."""
+    return _fine(pictures - pictures.mean(1, keepdim=True), 5).abs().mean(1)
 
 
 def blot_loss(fakes: Tensor, sources: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from torch.optim import Optimizer
 from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.style_bank import MOTIFS, Style, StyleBank
 from cls_gan.training.style_measures import StyleMeasures, blot_loss, fringe, grain, shape_loss
+from cls_gan.training.style_reader import StyleReader
 from cls_gan.training.window_losses import chequer_loss, estimate_loss, range_loss
 from gan_kit.arguments import name_key
 from gan_kit.training.optimizers import muon_and_adam, update_average
@@ -40,6 +41,7 @@ class StyleStage(EditStage):
         own, count = self.recipe.styles, len(self.attributes.names)
         self.measures = StyleMeasures(own)
         self.bank = StyleBank(count, self.measures)
+        self.reader = StyleReader(own.reader, count)
         self.members = [column.nonzero()[:, 0] for column in self.photos.labels.T]
         home = self.attributes.find(own.home_domain)
         art = torch.tensor([index != home for index in range(count)])
@@ -63,9 +65,10 @@ class StyleStage(EditStage):
     @torch.no_grad()
     def begin(self) -> None:
         own, domains = self.recipe.styles, torch.arange(len(self.members))
-        mixed = self._squares(domains.repeat(own.squares // 4), own.side)
+        mixed = self._squares(each := domains.repeat(own.squares * 3 // 4), own.side)
+        self.reader.fit(mixed, each)
         self.measures.adapt(mixed[: 2 * MOTIFS])
-        centre = self.bank.centre(mixed, self.measures)
+        centre = self.bank.centre(mixed[: len(mixed) // 3], self.measures)
         for domain in domains:
             squares = self._squares(domain.repeat(max(MOTIFS, own.squares)), own.side)
             hard = self.hard[domain] or not self.art[domain]
@@ -106,6 +109,8 @@ class StyleStage(EditStage):
         return {
             "traits": torch.stack(traits).sum(0).mean(),
             "textures": own.texture_weight * torch.stack(textures).sum(0).mean(),
+            "labels": self.recipe.class_weight
+            * self.reader(shown, torch.eye(len(self.art), device=self.device)[wanted]),
             "light": own.light_weight * light,
             "content": own.content_weight * unlike.mean(),
         }
@@ -114,6 +119,7 @@ class StyleStage(EditStage):
         own, change = self.recipe.styles, F.avg_pool2d((fakes - sources).mean(1), 8)
         cast = CAST * (self.bank.colours(wanted) - self.bank.colours(domains))[..., None, None]
         off = F.avg_pool2d(fakes - VIVID * sources - cast, 8)
+        fringes = self.bank.fringes[wanted, None, None] + F.max_pool2d(fringe(sources), 5, 1, 2)
         allowed = self.bank.grains[wanted, None, None, None] + GRAIN_GROWTH * F.max_pool2d(grain(sources), 3, 1, 1)
         return {
             "shapes": own.content_weight * shape_loss(fakes, sources),
@@ -121,7 +127,7 @@ class StyleStage(EditStage):
             "hues": own.hue_weight * (self.art[wanted] * (off - off.mean(1, keepdim=True)).abs()).mean(),
             "calm": own.calm_weight * (grain(fakes) - allowed).relu().mean(),
             "blots": own.blot_weight * blot_loss(fakes, sources),
-            "fringe": own.blot_weight * (fringe(fakes) - self.bank.fringes[wanted]).relu().mean(),
+            "fringe": own.fringe_weight * (fringe(fakes) - fringes).relu().mean(),
             "ripple": RIPPLE_WEIGHT * chequer_loss(fakes - sources),
             "range": range_loss(fakes),
         }
