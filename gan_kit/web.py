@@ -4,7 +4,9 @@ import functools
 import html
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -20,6 +22,7 @@ R = TypeVar("R")
 MAX_UPLOAD = "40mb"
 KEEP_SECONDS = 3600  # uploads, results and visitors' state
 QUEUE_SIZE = 64
+WORKER = ThreadPoolExecutor(1)  # each of Gradio's many threads would keep a heap and kernels of its own
 
 
 def page(title: str) -> gr.Blocks:
@@ -49,12 +52,15 @@ def serve(app: gr.Blocks, style: str, host: str, port: int | None, block: bool =
 
 
 def sentences(function: Callable[P, R]) -> Callable[P, R]:
-    """Show bad input's error in the page. It may quote a file's name, and Gradio would render that as HTML."""
+    """Show bad input's error in the page. It may quote a file's name, and Gradio would render that as HTML.
+
+    All such functions run on one thread, so they must not call each other.
+    """
 
     @functools.wraps(function)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
-            return function(*args, **kwargs)
+            return WORKER.submit(copy_context().run, functools.partial(function, *args, **kwargs)).result()
         except (ValueError, OSError) as error:
             text = str(error)
             raise gr.Error(html.escape(text, quote=False), print_exception=False) from error
