@@ -61,12 +61,13 @@ class Steering:
     n: int = 4
     """Matches for each wish and each of the four example garments."""
     data: str = ""
-    """The model's prepared set or catalogue."""
+    """The model's prepared set, or its catalogue, which is then prepared beside the sheet."""
     sheet: Path = Path("out/steering.png")
 
     @torch.inference_mode()
     def run(self) -> None:
-        model, checker, sheet = BCGAN.from_pretrained(self.model), Checker(), []
+        model, checker = BCGAN.from_pretrained(self.model), Checker()
+        sheet: Rows = []
         given = example_paths(sides(model.config.direction)[0])
         warnings.simplefilter("ignore", RareWishWarning)
         for wish, names in (("category", model.config.categories), ("color", COLOURS)):
@@ -91,7 +92,8 @@ class Steering:
         save_generated(contact_sheet(sheet), unused(self.sheet))
 
     def _real(self, model: BCGAN) -> Rows:
-        garments = Outfits(open_outfits(self.data, None), model.config.direction, model.config.stylegan.size).made
+        splits = open_outfits(self.data, self.sheet.parent / "data")
+        garments = Outfits(splits, model.config.direction, model.config.stylegan.size).made
         order, rows = torch.randperm(len(garments), generator=torch.Generator().manual_seed(0)).tolist(), []
         for name in model.config.categories:
             own = [index for index in order if name_key(garments.categories[index]) == name_key(name)]
