@@ -53,12 +53,13 @@ def test_a_tiny_run_learns_to_put_on_a_hat_and_leaves_the_rest(editor):
 
 
 def test_styles_learns_each_domains_colour_and_strokes_and_keeps_the_shapes(domains):
-    train(domains, "run", 200, settings=[*STYLES, "recipe.rate=0.04", "recipe.batch=8"])
+    coloured_lines = ["recipe.styles.fringe_weight=0", "recipe.styles.blot_weight=0"]  # which these styles are made of
+    train(domains, "run", 300, settings=[*STYLES, *coloured_lines, "recipe.rate=0.02", "recipe.batch=8"])
     model, photo = ClsGAN.from_pretrained("run/model"), scene("photo", 99)
     across, down = (np.asarray(model.edit(photo, {name: 1}), float) for name in ("across", "down"))
     assert (across[..., 0] - across[..., 2]).mean() > 15 and (down[..., 2] - down[..., 0]).mean() > 15
     uprightness = [np.abs(np.diff(x, axis=1)).mean() / np.abs(np.diff(x, axis=0)).mean() for x in (across, down)]
-    assert uprightness[1] > 1.3 * uprightness[0]
+    assert uprightness[0] < 0.8 and uprightness[1] > 1.25
     assert np.corrcoef(across.mean(2).ravel(), np.asarray(photo).mean(2).ravel())[0, 1] > 0.7
 
 
