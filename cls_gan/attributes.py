@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations, permutations
 from numbers import Real
 
@@ -50,11 +51,9 @@ class Attributes:
         except ValueError:
             return None
 
-    def rivals(self) -> Tensor:
+    def rivals(self, device: torch.device | str = "cpu") -> Tensor:
         """(n, n), true where two attributes rule each other out."""
-        groups = (self.names,) if self.domains else self.exclusive
-        pairs = {pair for group in groups for pair in permutations(set(group), 2)}
-        return torch.tensor([[(first, second) in pairs for second in self.names] for first in self.names])
+        return _rivals(self.names, (self.names,) if self.domains else self.exclusive, device).clone()
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.softmax(-1) if self.domains else logits.sigmoid()
@@ -95,13 +94,20 @@ class Attributes:
             share = (estimates + 1e-6) * free
             return asked - asked.sum(1, keepdim=True) * share / share.sum(1, keepdim=True).clamp(min=1e-12)
         raised = (asked / (1 - estimates).clamp(min=1e-6)).clamp(0, 1)
-        return asked - free * estimates * (raised[:, :, None] * self.rivals().to(raised.device)).amax(1)
+        return asked - free * estimates * (raised[:, :, None] * self.rivals(raised.device)).amax(1)
 
     def in_turn(self, difference: Tensor) -> list[Tensor]:
         """One difference label as parts that sum to it: an attribute with its rivals in each, in the names' order."""
         parts = []
-        for index, related in enumerate(self.rivals().fill_diagonal_(True).to(difference.device)):
+        for index, related in enumerate(self.rivals(difference.device).fill_diagonal_(True)):
             if difference[index]:
                 parts.append(difference * related)
                 difference = difference * ~related
         return parts or [difference]
+
+
+@lru_cache(16)
+def _rivals(names: tuple[str, ...], groups: tuple[tuple[str, ...], ...], device: torch.device | str) -> Tensor:
+    """Kept on the device, since a recorded training step can take nothing from the host."""
+    pairs = {pair for group in groups for pair in permutations(set(group), 2)}
+    return torch.tensor([[(first, second) in pairs for second in names] for first in names], device=device)

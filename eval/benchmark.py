@@ -8,11 +8,12 @@ import runpy
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from pkgutil import resolve_name
+from typing import Any, Literal, get_args
 
 from gan_kit.command_line import run_command
 
-Group = Literal["outfits", "photos", "load", "training", "paper"]
+Group = Literal["outfits", "photos", "web", "load", "data", "training", "paper"]
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,29 @@ class Benchmark:
     repeats: int = 3
     only: tuple[Group, ...] = get_args(Group)
     batch: int | None = None
-    """Of the `paper` group's training steps. By default the papers' own."""
+    """Of the training steps. By default each preset's own."""
 
     def run(self) -> None:
         with tempfile.TemporaryDirectory() as name:
             os.environ["HF_ASSETS_CACHE"] = str(Path(name, "cache"))  # so that `evaluate` finds no earlier features
-            import inference_jobs
-            import training_jobs
             from measuring import Command, Job, cost_of
 
             folder, peer = Path(name), runpy.run_path(str(self.peer)) if self.peer else {}
-            groups = {
-                "outfits": inference_jobs.outfit_jobs(folder, peer),
-                "photos": inference_jobs.photo_jobs(folder, peer),
-                "load": inference_jobs.load_jobs(folder),
-                "training": training_jobs.fast_jobs(folder),
-                "paper": training_jobs.paper_jobs(folder, peer, self.batch),
+            groups: dict[str, tuple[Any, ...]] = {
+                "outfits": ("inference_jobs:outfit_jobs", peer),
+                "photos": ("inference_jobs:photo_jobs", peer),
+                "web": ("web_jobs:endpoint_jobs",),
+                "load": ("web_jobs:load_jobs",),
+                "data": ("training_jobs:data_jobs",),
+                "training": ("training_jobs:fast_jobs", self.batch),
+                "paper": ("training_jobs:paper_jobs", peer, self.batch),
             }
             print("| Work | ms | Pictures a second | Peak MB |\n| --- | ---: | ---: | ---: |")
             importing = [Job('`python -c "import torch"`', Command(folder, "import torch"))]
-            for jobs in (importing, *(groups[group] for group in self.only)):
+            for jobs in (
+                importing,
+                *(resolve_name(jobs)(folder, *rest) for jobs, *rest in map(groups.__getitem__, self.only)),
+            ):
                 for job in jobs:
                     costs = [cost_of(job) for _ in range(job.runs or 1 + self.repeats)]
                     seconds, peak = min(cost.seconds for cost in costs), max(cost.megabytes for cost in costs)

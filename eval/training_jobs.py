@@ -26,20 +26,23 @@ from bc_gan.training.stylegan_anchored import AnchoredStage
 from cls_gan.data.celeba import ATTRIBUTES
 from cls_gan.data.labelled import Labelled, attributes_of
 from cls_gan.data.prepare import open_labelled
+from cls_gan.examples import PORTRAIT
 from cls_gan.model import ClsGAN
 from cls_gan.training.paper_stage import PaperStage
 from cls_gan.training.presets import preset_for
-from cls_gan.training.window_stage import WindowStage
+from cls_gan.training.runs import STAGES
 from gan_kit.devices import best_device
 from gan_kit.images import read_image
 from gan_kit.training.loop import Trainer
+from gan_kit.training.replay import REHEARSALS
 from gan_kit.training.stage import Stage
 
 GARMENTS, FACES = 32, 200  # of each side, and in all
+GPU_ROUNDS = 8
 LATE = 1001  # a step after every warm-up, and one that has none of StyleGAN2's lazy penalties
 
 
-def fast_jobs(folder: Path) -> Iterator[Job]:
+def data_jobs(folder: Path) -> Iterator[Job]:
     for package, source, photos, model in (
         ("bc_gan", _catalogue(folder), 2 * GARMENTS, "upper-to-lower"),
         ("cls_gan", _faces(folder), FACES, "celeba"),
@@ -48,18 +51,22 @@ def fast_jobs(folder: Path) -> Iterator[Job]:
         yield Job(f"`{name} prepare`, {photos} photos", command("prepare", source, "-o", name), runs=1)
         measuring = ["evaluate", "--model", model, "--data", name, "--limit", 16]
         yield Job(f"`{name} evaluate --limit 16` on them", command(*measuring), runs=1)
+
+
+def fast_jobs(folder: Path, batch: int | None) -> Iterator[Job]:
     preset = PRESETS["fast"]
     outfits = Outfits(_outfits(folder), preset.model.direction, preset.model.stylegan.size)
-    stylegan = AnchoredStage(StyleGAN(preset.model.stylegan), outfits.made, preset.stylegan, lambda model, _: model)
-    yield _steps("`stylegan`", stylegan, preset.stylegan.batch, 4, folder)
+    first = replace(preset.stylegan, batch=batch or preset.stylegan.batch)
+    stylegan = AnchoredStage(StyleGAN(preset.model.stylegan), outfits.made, first, lambda model, _: model)
+    yield _steps("`stylegan`", stylegan, first.batch, 4, folder)
     matcher = MatcherStage(BCGAN(preset.model), outfits, replace(preset.matcher, samples=64), lambda _: {})
     yield _steps("`matcher`", matcher, preset.matcher.batch, preset.matcher.diversity_every, folder)
-    splits = _labelled(folder)
-    faces = preset_for("fast", "faces", attributes_of(splits), FACES)
-    editor = WindowStage(
-        ClsGAN(faces.model), Labelled(splits, faces.model.attributes, 128, "train"), faces.recipe, dict, False
-    )
-    yield _steps("`clsgan`", editor, faces.recipe.batch, 2, folder)
+    for splits in (_labelled(folder), open_labelled(str(_scenes(folder)), folder / "sets")):
+        own = preset_for("fast", splits["train"]["subject"][0], attributes_of(splits), FACES)
+        recipe = replace(own.recipe, batch=batch or own.recipe.batch, styles=replace(own.recipe.styles, squares=32))
+        photos = Labelled(splits, own.model.attributes, own.model.size, "train")
+        stage = STAGES[recipe.method](ClsGAN(own.model), photos, recipe, dict, False)
+        yield _steps(f"`clsgan` by `{recipe.method}`", stage, recipe.batch, 2, folder)
 
 
 def paper_jobs(folder: Path, peer: dict[str, Any], batch: int | None) -> Iterator[Job]:
@@ -94,13 +101,17 @@ def paper_jobs(folder: Path, peer: dict[str, Any], batch: int | None) -> Iterato
 def _steps(name: str, stage: Stage, batch: int, steps: int, folder: Path) -> Job:
     """So many steps in a row; or, for 0, one step without the lazy terms."""
     trainer, numbers = Trainer(folder / "run", 0), count(LATE)
-    phases = trainer.place(stage)
+    take_step = trainer.stepper(stage, trainer.place(stage))
     stage.begin()
 
     def work() -> None:
         for step in [next(numbers) for _ in range(steps)] or [LATE]:
-            trainer.take_step(stage, phases, step)
+            take_step(step)
 
+    if torch.cuda.is_available():  # until each kind of step is recorded
+        steps *= GPU_ROUNDS
+        for _ in range(REHEARSALS):
+            work()
     title = f"{name}, {steps} steps of {batch}" if steps else f"{name}, a step of {batch}"
     return Job(title, work, batch * max(1, steps), runs=0 if steps or torch.cuda.is_available() else 2)
 
@@ -113,6 +124,17 @@ def _catalogue(folder: Path) -> Path:
             match.image.resize((256, 256)).save(source / f"{side}-{number}.jpg")
     pairs = {side: [f"{side}-{number}.jpg" for number in range(GARMENTS)] for side in ("upper", "lower")}
     pd.DataFrame(pairs).to_csv(source / "pairs.csv", index=False)
+    return source
+
+
+@cache
+def _scenes(folder: Path) -> Path:
+    """Parts of the portrait, as they are and as Monet's."""
+    photo, source = read_image(PORTRAIT), folder / "scenes"
+    for name, picture in (("photo", photo), ("monet", ClsGAN.from_pretrained("paintings").edit(photo, {"monet": 1}))):
+        (source / name).mkdir(parents=True)
+        for corner in range(0, 256, 16):
+            picture.crop((corner, corner, corner + 256, corner + 256)).save(source / name / f"{corner}.jpg")
     return source
 
 

@@ -31,9 +31,9 @@ class _Frozen(nn.Module):
             network = fuse(network, inplace=True)
         self.network = network.requires_grad_(False).to(memory_format=torch.channels_last)
 
-    def _run(self, images: Tensor) -> Any:
+    def _normalised(self, images: Tensor) -> Tensor:
         images = torch.addcmul((0.5 - self.mean) / self.std, images, 0.5 / self.std)
-        return self.network(images.contiguous(memory_format=torch.channels_last))
+        return images.contiguous(memory_format=torch.channels_last)
 
 
 class FeatureMaps(_Frozen):
@@ -44,7 +44,23 @@ class FeatureMaps(_Frozen):
         self.channels = [level.shape[1] for level in self(torch.zeros(1, 3, 32, 32))]
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        return list(self._run(images))
+        return list(self.network(self._normalised(images)))
+
+
+class TokenMaps(_Frozen):
+    """A vision transformer's tokens as maps, after each third of its blocks, from a resize to `size`."""
+
+    def __init__(self, name: str, size: int) -> None:
+        super().__init__(name, num_classes=0, img_size=size)
+        self.size, self.channels = size, [self.network.embed_dim] * 3
+        self.taps = [len(self.network.blocks) * third // 3 - 1 for third in (1, 2, 3)]
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        images = self._normalised(F.interpolate(images, self.size, mode="bilinear"))
+        maps = self.network.forward_intermediates(
+            images, self.taps, norm=True, output_fmt="NLC", intermediates_only=True
+        )
+        return [level.unflatten(1, self.network.patch_embed.grid_size).movedim(3, 1) for level in maps]
 
 
 class PooledFeatures(_Frozen):
@@ -57,7 +73,7 @@ class PooledFeatures(_Frozen):
     def forward(self, images: Tensor) -> Tensor:
         if images.shape[2:] != (self.size, self.size):
             images = F.interpolate(images, self.size, mode="bicubic", antialias=True).clamp(-1, 1)
-        return self._run(images).float()
+        return self.network(self._normalised(images)).float()
 
 
 class FIDInception(nn.Module):

@@ -1,6 +1,7 @@
 """Which precision is quickest on which hardware."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 import torch
@@ -23,6 +24,12 @@ def full_range(device: torch.device) -> AbstractContextManager[object]:
     """For gradient penalties, whose inner gradient no loss scale protects: float32 in place of fp16; bf16 stays."""
     half = torch.amp.is_autocast_available(device.type) and torch.get_autocast_dtype(device.type) == torch.float16
     return torch.autocast(device.type, enabled=False) if half else nullcontext()
+
+
+@contextmanager
+def in_float32() -> Iterator[None]:
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        yield
 
 
 def best_device() -> torch.device:

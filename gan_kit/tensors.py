@@ -10,7 +10,12 @@ from torch import Tensor
 
 def to_tensor(pictures: Sequence[Image.Image] | np.ndarray, device: torch.device | str = "cpu") -> Tensor:
     """Equally sized RGB pictures, or their uint8 array (batch, height, width, 3), as a channels-last batch."""
-    return torch.from_numpy(np.array(pictures)).to(device, non_blocking=True).permute(0, 3, 1, 2) / 127.5 - 1
+    return from_pixels(torch.from_numpy(np.array(pictures)).to(device, non_blocking=True))
+
+
+def from_pixels(pixels: Tensor) -> Tensor:
+    """The same for a uint8 tensor."""
+    return pixels.permute(0, 3, 1, 2) / 127.5 - 1
 
 
 def to_images(batch: Tensor) -> list[Image.Image]:

@@ -12,8 +12,8 @@ from gan_kit.training.loop import Trainer
 def recording(self, stage, train=Trainer.train):
     losses, updates = [], stage.updates
 
-    def watched(step):
-        for update in updates(step):
+    def watched(batch):
+        for update in updates(batch):
             losses.append(sum(update.losses.values()).item())
             yield update
 

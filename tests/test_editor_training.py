@@ -94,7 +94,7 @@ def test_every_trained_parameter_gets_a_gradient(labelled, kind, settings):
     phases, reached = stage.optimizers(), set()
     stage.begin()
     for step in range(4):
-        for update in stage.updates(step):
+        for update in stage.updates(stage.draw(step)):
             parameters = [p for optimizer in phases[update.phase] for p in optimizer.param_groups[0]["params"]]
             gradients = torch.autograd.grad(sum(update.losses.values()), parameters, materialize_grads=True)
             for parameter, gradient in zip(parameters, gradients, strict=True):

@@ -51,6 +51,6 @@ def test_a_batch_equals_its_single_samples(flow):
 def test_orthogonalise_keeps_directions_and_evens_out_lengths(shape):
     matrix = torch.randn(shape) * torch.logspace(0, 1, shape[1])
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
-    core = left.T @ orthogonalise(matrix) @ right.T
+    core = left.T @ orthogonalise([torch.randn(20, 30), matrix, torch.randn(5, 8)])[1] @ right.T
     torch.testing.assert_close(core, core.diag().diag(), atol=0.01, rtol=0)
     assert 0.6 < core.diag().min() < core.diag().max() < 1.25

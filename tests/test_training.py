@@ -111,7 +111,7 @@ def test_every_trained_parameter_gets_a_gradient(prepared, kind, settings):
     phases = stage.optimizers()
     stage.begin()
     for step in range(5):
-        for update in stage.updates(step):
+        for update in stage.updates(stage.draw(step)):
             parameters = [p for optimizer in phases[update.phase] for p in optimizer.param_groups[0]["params"]]
             gradients = torch.autograd.grad(sum(update.losses.values()), parameters, materialize_grads=True)
             for parameter, gradient in zip(parameters, gradients, strict=True):
@@ -232,7 +232,8 @@ def test_eq6_weighs_its_terms(trained, prepared):
         recipe = replace(
             PRESETS["tiny"].matcher, critic_warmup=0, diversity_weight=diversity, compatibility_weight=compatibility
         )
-        *_, update = MatcherStage(BCGAN.from_pretrained(trained / "model"), outfits, recipe, dict).updates(0)
+        stage = MatcherStage(BCGAN.from_pretrained(trained / "model"), outfits, recipe, dict)
+        *_, update = stage.updates(stage.draw(0))
         terms.append(update.losses)
     ratios = {name: (terms[1][name] / terms[0][name]).item() for name in terms[0]}
     assert ratios == pytest.approx({"adversarial": 1, "diversity": 2, "compatibility": 3, "variety": 1})

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -16,9 +17,13 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch._dynamo.utils import counters
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from cls_gan import ClsGAN
 from gan_kit.training.loop import Trainer
+from gan_kit.training.replay import kind_of
+from gan_kit.training.stage import moved
 
 
 @pytest.fixture
@@ -40,6 +45,12 @@ EVERY_METHOD = [
     pytest.param(editing, "labelled", editing.PAPER, id="paper"),
     pytest.param(editing, "domains", editing.STYLES, id="styles"),
 ]
+TOKENS = ["recipe.windows.transformer=test_vit", "recipe.windows.transformer_size=32"]
+WITH_A_TRANSFORMER = [
+    pytest.param(matching, "prepared", ["stylegan.transformer=test_vit", "stylegan.transformer_size=32"], id="outfits"),
+    pytest.param(editing, "labelled", [*TOKENS, "recipe.windows.reading_weight=0.3"], id="faces"),
+    pytest.param(editing, "domains", [*TOKENS, *editing.STYLES, "recipe.styles.critic_weight=1"], id="art"),
+]
 
 
 @pytest.mark.parametrize(("package", "data", "settings"), EVERY_METHOD)
@@ -53,23 +64,56 @@ def test_fp16_survives_an_overflow_and_resumes_with_its_scale(half_precision, re
     assert all(1 <= torch.load(path)["scaler"]["scale"] < 2**20 for path in Path("pieces/checkpoints").iterdir())
 
 
-@pytest.mark.parametrize(("package", "data", "settings"), EVERY_METHOD)
-def test_a_step_stays_on_its_device_and_reads_nothing_back(monkeypatch, request, package, data, settings):
-    """The meta device stands in for a GPU: it refuses a tensor from the host, and has no values to read."""
+class Recording(TorchDispatchMode):
+    """Each operation with its plain arguments, which a CUDA graph would fix for good."""
+
+    def __init__(self):
+        super().__init__()
+        self.operations = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **kwargs or {})
+        leaves = tree_leaves([args, kwargs, result])
+        assert all(leaf.is_meta for leaf in leaves if isinstance(leaf, torch.Tensor)), operation
+        self.operations.append((operation, repr([getattr(leaf, "shape", leaf) for leaf in leaves])))
+        return result
+
+
+@pytest.mark.parametrize(("package", "data", "settings"), [*EVERY_METHOD, *WITH_A_TRANSFORMER])
+def test_steps_of_one_kind_are_the_same_work_and_leave_the_host_out(monkeypatch, request, package, data, settings):
+    """The meta device stands in for a GPU: it has no values to read."""
     phases = set()
 
     def train_and_try(trainer, stage, train=Trainer.train):
         finished = train(trainer, stage)
         shared = [getattr(stage, name, None) for name in ("photos", "outfits", "sampler")]
         elsewhere = copy.deepcopy(stage, {id(part): part for part in shared}).to("meta")
-        for update in elsewhere.updates(1001):  # after the warm-ups, and between the steps that do read back
-            assert all(loss.is_meta for loss in update.losses.values())
-            phases.add(update.phase)
+        batches, recordings = [stage.draw(step) for step in (1008, 1024, 1040)], []
+        for batch in batches:
+            on_device = moved(batch, "meta")
+            with Recording() if batch is not batches[0] else nullcontext() as recording:  # the first rehearses
+                phases.update(update.phase for update in elsewhere.updates(on_device))
+            recordings.append(recording)
+        assert kind_of(batches[1]) == kind_of(batches[2]) and recordings[1].operations == recordings[2].operations
         return finished
 
     monkeypatch.setattr(Trainer, "train", train_and_try)
     package.train(request.getfixturevalue(data), "run", 1, settings=settings)
     assert ("critic" in phases or settings == editing.STYLES) and phases & {"generator", "encoder"}
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(("package", "data", "settings"), EVERY_METHOD)
+def test_replayed_steps_learn_as_plain_ones(monkeypatch, request, package, data, settings):
+    """Also across a stop. A GPU sums in no fixed order, so the losses are near and not equal."""
+    data, losses = request.getfixturevalue(data), []
+    for run in ("replayed", "plain"):
+        for steps in (6, 12):
+            package.train(data, run, steps, "--precision", "no", settings=settings)
+        losses.append(matching.rows(run))
+        monkeypatch.setattr("gan_kit.training.replay.REHEARSALS", 100)
+    for replayed, plain in zip(*losses, strict=True):
+        assert replayed == pytest.approx(plain, rel=0.05, abs=0.02)
 
 
 @pytest.mark.parametrize(("package", "data", "settings"), EVERY_METHOD[:4:2])

@@ -16,7 +16,7 @@ from bc_gan.data.prepare import held_out, split_name
 from bc_gan.directions import Direction, reverse
 from bc_gan.framing import resized
 from gan_kit.prepared import Pictures
-from gan_kit.tensors import gathered, to_tensor
+from gan_kit.tensors import from_pixels, gathered
 
 Part = Literal["train", "validation", "test"]
 VALIDATION_SHARE = 0.15
@@ -47,8 +47,11 @@ class Garments:
         file.flush()
         return file
 
+    def raw(self, indices: Tensor) -> Tensor:
+        return torch.from_numpy(self.pixels[indices.numpy()])
+
     def take(self, indices: Tensor, device: torch.device) -> Tensor:
-        return to_tensor(self.pixels[indices.numpy()], device)
+        return from_pixels(self.raw(indices).to(device))
 
     def batches(self, device: torch.device, size: int = 32) -> Iterator[Tensor]:
         return (self.take(indices, device) for indices in torch.arange(len(self)).split(size))

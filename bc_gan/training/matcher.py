@@ -20,9 +20,9 @@ from bc_gan.training.recipes import MatcherRecipe
 from bc_gan.training.stylegan_critics import PixelCritic, critic_widths
 from gan_kit.images import contact_sheet
 from gan_kit.lpips import LPIPS
-from gan_kit.tensors import to_images
+from gan_kit.tensors import from_pixels, to_images
 from gan_kit.training.optimizers import adam, update_average
-from gan_kit.training.stage import Stage, Update
+from gan_kit.training.stage import Batch, Stage, Update
 
 VARIETY_DIM = 8  # the leading components of a look: cut, lightness and hue
 
@@ -65,10 +65,23 @@ class MatcherStage(Stage):
             self.model, self.outfits, self.recipe.samples, self.recipe.semantics
         )
 
-    def updates(self, step: int) -> Iterator[Update]:
+    def draw(self, step: int) -> Batch:
+        recipe, outfits = self.recipe, self.outfits
+        given, partner = outfits.draw_pairs(recipe.batch).T.contiguous()
+        batch = {"given": given, "made": partner, "teach": step >= recipe.critic_warmup}
+        if recipe.tower_widths or self.model.config.flow == "image":
+            batch["given_pixels"] = outfits.given.raw(given)
+        if recipe.tower_widths or self.on_pixels:
+            batch["made_pixels"] = outfits.made.raw(partner if recipe.tower_widths else partner[: recipe.pixel_batch])
+        return batch | {"diversity": step % recipe.diversity_every == 0}
+
+    def settle(self, step: int) -> None:
+        if (taught := step - self.recipe.critic_warmup) >= 0:
+            update_average(self.average, self.model.encoder, taught, self.recipe.average_steps)
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
         recipe, model, towers = self.recipe, self.model, bool(self.recipe.tower_widths)
-        given, partner = self.outfits.draw_pairs(recipe.batch).unbind(1)
-        seen = self._given(given, as_picture=model.config.flow == "image")
+        given, seen = batch["given"], self._garments(batch, "given", as_picture=model.config.flow == "image")
         original, w = model.encode(seen, self._noise(len(given)))
         # Without towers D_cmp needs no picture: the guide foresees its look from w, at a thousandth of g's cost.
         pictures = model.stylegan.synthesis(w) if towers else None
@@ -76,16 +89,16 @@ class MatcherStage(Stage):
         if self.on_pixels:
             few = recipe.pixel_batch
             judged = model.stylegan.synthesis(w[:few]) if pictures is None else pictures[:few]
-        x, real = self._given(given, towers), self._made(partner, towers)
+        x, real = self._garments(batch, "given", towers), self._garments(batch, "made", towers)
 
         if recipe.realism_critic != "none":
-            true = self._made(partner[: len(judged)], True) if self.on_pixels else original
+            true = from_pixels(batch["made_pixels"][: len(judged)]) if self.on_pixels else original
             false = judged.detach() if self.on_pixels else self.pool(w)
             yield Update("realism", {"adversarial": losses.critic_loss(self.realism(true), self.realism(false))})
         on_real, on_fake, on_other = self.compatibility(x, real, fake.detach(), mismatch_fakes=False)
         wasserstein = losses.compatibility_critic_loss(on_real, on_fake, on_other if recipe.contrastive else None)
         yield Update("compatibility", {"wasserstein": wasserstein})
-        if step < recipe.critic_warmup:
+        if not batch["teach"]:
             return
 
         on_real, on_fake, on_other = self.compatibility(x, real, fake, mismatch_fakes=True)
@@ -93,14 +106,13 @@ class MatcherStage(Stage):
         terms = {"compatibility": recipe.compatibility_weight * compatibility}  # the terms of Eq. 6
         if recipe.realism_critic != "none":
             terms["adversarial"] = losses.generator_loss(self.realism(judged))
-        if self.lpips is not None and step % recipe.diversity_every == 0:
+        if self.lpips is not None and batch["diversity"]:
             terms["diversity"] = recipe.diversity_weight * self._diversity(self.lpips, seen, w, pictures)
         if recipe.variety_weight:
             half = len(w) // 2
             looks = model.guide(torch.cat([w[:half], model.encode(seen[:half], self._noise(half))[1]]))[0]
             terms["variety"] = recipe.variety_weight * losses.variety_loss(*looks[:, :VARIETY_DIM].chunk(2))
         yield Update("encoder", terms, self._watch(given, original, w))
-        update_average(self.average, model.encoder, step - recipe.critic_warmup, recipe.average_steps)
 
     @torch.no_grad()
     def _watch(self, given: Tensor, original: Tensor, w: Tensor) -> dict[str, Tensor]:
@@ -120,19 +132,10 @@ class MatcherStage(Stage):
         both = F.adaptive_avg_pool2d(both, min(self.recipe.diversity_size, both.shape[-1]))
         return losses.diversity_loss(lpips, *both.chunk(2))
 
-    def _given(self, indices: Tensor, as_picture: bool) -> Tensor:
-        return (
-            self.outfits.given.take(indices, self.model.device)
-            if as_picture
-            else self._blurred(self.given_looks[indices])
-        )
-
-    def _made(self, indices: Tensor, as_picture: bool) -> Tensor:
-        return (
-            self.outfits.made.take(indices, self.model.device)
-            if as_picture
-            else self._blurred(self.made_looks[indices])
-        )
+    def _garments(self, batch: Batch, side: str, as_picture: bool) -> Tensor:
+        if as_picture:
+            return from_pixels(batch[f"{side}_pixels"])
+        return self._blurred(self.get_buffer(f"{side}_looks")[batch[side]])
 
     def _blurred(self, looks: Tensor) -> Tensor:
         return looks + self.recipe.look_noise * torch.randn_like(looks)
@@ -141,7 +144,8 @@ class MatcherStage(Stage):
         return torch.randn(count, self.model.config.stylegan.z_dim, device=self.model.device)
 
     def preview(self) -> Image.Image:
-        model, given = self.export(0), to_images(self._given(torch.randperm(len(self.outfits.given))[:6], True))
+        model, garments = self.export(0), self.outfits.given
+        given = to_images(garments.take(torch.randperm(len(garments))[:6], model.device))
         return contact_sheet(
             [[x, *(match.image for match in model.generate(x, 9, seed))] for seed, x in enumerate(given)]
         )

@@ -21,5 +21,5 @@ class Pool(nn.Module):
         offered, old, filled = fresh[: len(slots)], self.stored[slots], self.filled[slots, None]
         swap = torch.rand_like(offered[:, :1]) < 0.5
         self.stored[slots] = offered.where(swap | ~filled, old)
-        self.filled[slots] = True
+        self.filled.index_fill_(0, slots, True)
         return torch.cat([old.where(swap & filled, offered), fresh[len(slots) :]])

@@ -33,7 +33,10 @@ class StyleGANRecipe:
     transport_batch: int = 1024
     backbone: str = "resnet18.tv_in1k"
     semantics: str = "vit_small_patch14_dinov2.lvd142m"
+    transformer: str = ""  # a vision transformer whose tokens the critic reads too; worth its cost on a GPU
+    transformer_size: int = 140
     critic_width: int = 64
+    adversarial_weight: float = 1.0
     # adversarial
     r1_weight: float = 1.0
     path_weight: float = 2.0

@@ -16,6 +16,7 @@ from bc_gan.training.presets import PRESETS, Preset
 from bc_gan.training.stylegan_adversarial import AdversarialStage
 from bc_gan.training.stylegan_anchored import AnchoredStage
 from bc_gan.training.stylegan_stage import StyleGANStage
+from bc_gan.training.widening import require_wider, widened
 from gan_kit.hub import CONFIG, HubModel, fingerprint, read_config
 from gan_kit.options import TrainOptions
 from gan_kit.settings import override
@@ -90,9 +91,11 @@ class _Run:
         preset = override(replace(preset, model=config), steps + self.options.settings)
         if side and side != sides(preset.model.direction)[1]:
             raise ValueError(f"the starting model draws {side} garments, which does not fit {preset.model.direction}")
-        if self.stylegan and preset.model.stylegan != self.stylegan.config:
-            raise ValueError("model.stylegan is fixed by the model that the run starts from")
-        if isinstance(self.init, BCGAN) and preset.model != self.init.config:
+        if self.stylegan and self.sources["given_stylegan"] and preset.model.stylegan != self.stylegan.config:
+            raise ValueError("model.stylegan is fixed by --stylegan")
+        if self.stylegan:
+            require_wider(self.stylegan.config, preset.model.stylegan)
+        if isinstance(self.init, BCGAN) and replace(preset.model, stylegan=config.stylegan) != self.init.config:
             raise ValueError("the model's settings are fixed by --init; --stylegan reuses only f and g")
         return preset
 
@@ -105,7 +108,10 @@ class _Run:
         return fixed | self.sources | {"data": self.outfits.fingerprint()} | {name: preset[name] for name in sections}
 
     def first_stylegan(self) -> StyleGAN:
-        return self.stylegan or StyleGAN(self.preset.model.stylegan)
+        shape = self.preset.model.stylegan
+        if not self.stylegan:
+            return StyleGAN(shape)
+        return self.stylegan if shape == self.stylegan.config else widened(self.stylegan, shape)
 
     def stylegan_stage(self, package: Callable[[StyleGAN, int], HubModel]) -> StyleGANStage:
         recipe, stylegan = self.preset.stylegan, self.first_stylegan().requires_grad_(True)

@@ -14,8 +14,9 @@ from bc_gan.training.stylegan_critics import PixelCritic, augment, critic_widths
 from bc_gan.training.stylegan_stage import StyleGANStage
 from gan_kit.devices import full_range
 from gan_kit.hub import HubModel
-from gan_kit.training.optimizers import adam, update_average
-from gan_kit.training.stage import Update
+from gan_kit.tensors import from_pixels
+from gan_kit.training.optimizers import adam
+from gan_kit.training.stage import Batch, Update
 
 R1_EVERY, PATH_EVERY = 16, 4
 
@@ -36,31 +37,39 @@ class AdversarialStage(StyleGANStage):
             "critic": [adam(self.critic.parameters(), self.recipe.critic_rate)],
         }
 
-    def updates(self, step: int) -> Iterator[Update]:
+    def draw(self, step: int) -> Batch:
+        return {
+            "pixels": self.photos.raw(torch.randint(len(self.photos), (self.recipe.batch,))),
+            "r1": step % R1_EVERY == 0,
+            "teach": not self.inherited or step >= self.recipe.critic_warmup,
+            "path": step % PATH_EVERY == 0,
+            "path_share": torch.tensor(max(0.01, PATH_EVERY / (step + PATH_EVERY))),
+        }
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
         recipe, device = self.recipe, self.model.device
-        real = augment(photos := self.photos.take(torch.randint(len(self.photos), (recipe.batch,)), device))
+        real = augment(photos := from_pixels(batch["pixels"]))
         fake = augment(samples := self.model.synthesis(self._styles(recipe.batch)))
         yield Update("critic", {"adversarial": critic_loss(self.critic(real), self.critic(fake.detach()))})
-        if step % R1_EVERY == 0 and recipe.r1_weight:
+        if batch["r1"] and recipe.r1_weight:
             with full_range(device):
                 penalty = r1_penalty(self.critic, real)
             yield Update("critic", {"r1": penalty * (recipe.r1_weight / 2 * R1_EVERY)})
-        if self.inherited and step < recipe.critic_warmup:
+        if not batch["teach"]:
             return
         yield Update("generator", {"adversarial": generator_loss(self.critic(fake))}, self.variety(samples, photos))
-        if step % PATH_EVERY == 0 and recipe.path_weight:
+        if batch["path"] and recipe.path_weight:
             with full_range(device):
                 styles = self._styles(max(1, recipe.batch // 2))
                 lengths = path_lengths(self.model.synthesis(styles), styles)
-            self.mean_path.lerp_(lengths.detach().mean(), max(0.01, PATH_EVERY / (step + PATH_EVERY)))
+            self.mean_path.lerp_(lengths.detach().mean(), batch["path_share"])
             yield Update(
                 "generator", {"path": (lengths - self.mean_path).square().mean() * recipe.path_weight * PATH_EVERY}
             )
-        update_average(self.average, self.model, step, recipe.average_steps)
 
     def _styles(self, count: int) -> Tensor:
         """A w for each block of g; with probability `mixing`, the later blocks take theirs from a second z."""
-        blocks = len(self.model.config.widths)
-        first, second = self.model.mapping(self.noise(2 * count)).chunk(2)
-        cut = int(torch.randint(1, blocks, ())) if torch.rand(()) < self.recipe.mixing else blocks
-        return torch.stack([first] * cut + [second] * (blocks - cut), 1)
+        blocks, device = len(self.model.config.widths), self.model.device
+        first, second = self.model.mapping(self.noise(2 * count))[:, None].chunk(2)
+        later = torch.arange(blocks, device=device)[:, None] >= torch.randint(1, blocks, (), device=device)
+        return second.where(later & (torch.rand((), device=device) < self.recipe.mixing), first)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 
 import torch
 import torch.nn.functional as F
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.optim import Optimizer
 from tqdm import tqdm
@@ -18,13 +17,15 @@ from bc_gan.descriptor import SEMANTICS_SIZE, describe
 from bc_gan.stylegan import StyleGAN
 from bc_gan.training.losses import critic_loss, generator_loss
 from bc_gan.training.recipes import StyleGANRecipe
-from bc_gan.training.stylegan_critics import FeatureCritic, GrainCritic, random_view, shifted
+from bc_gan.training.stylegan_critics import FeatureCritic, GrainCritic, random_views
 from bc_gan.training.stylegan_stage import StyleGANStage
-from gan_kit.backbones import FeatureMaps, PooledFeatures
+from gan_kit.backbones import FeatureMaps, PooledFeatures, TokenMaps
+from gan_kit.devices import in_float32
 from gan_kit.hub import HubModel
-from gan_kit.tensors import gathered, ripple
-from gan_kit.training.optimizers import adam, for_bounded, muon_and_adam, update_average
-from gan_kit.training.stage import Update
+from gan_kit.tensors import from_pixels, gathered, ripple
+from gan_kit.training.optimizers import adam, for_bounded, muon_and_adam
+from gan_kit.training.stage import Batch, Update
+from gan_kit.training.views import shifts
 
 CODE_WEIGHTS = {"outline": 1.0, "colour": 0.7, "spread": 0.3, "relief": 0.6, "texture": 0.5, "semantics": 1.0}
 CODE_WHITENING = 0.4
@@ -32,6 +33,7 @@ CONDITION_DIM = 24
 NEIGHBOUR_SAMPLES = 1024
 MAPPING_RATE = 0.02
 MAPPING_EVERY = 4  # after the sketch steps
+SHARPENINGS, BALANCINGS, BLUR = 5, 16, 0.8  # of the transport's plan; the blur is a distance between codes
 SKETCH_RATE = 0.016
 GRAIN_RATE = 0.03
 SETTLED_RATE = 0.4
@@ -50,12 +52,14 @@ class AnchoredStage(StyleGANStage):
     ) -> None:
         super().__init__(model, photos, recipe, package)
         self.backbone = FeatureMaps(recipe.backbone)
+        self.transformer = TokenMaps(recipe.transformer, recipe.transformer_size) if recipe.transformer else None
+        self.channels = self.backbone.channels + (self.transformer.channels if self.transformer else [])
         self.condition_dim = min(CONDITION_DIM, model.config.w_dim)
-        self.critic = FeatureCritic(self.backbone.channels, recipe.critic_width, self.condition_dim)
+        self.critic = FeatureCritic(self.channels, recipe.critic_width, self.condition_dim)
         self.grain = GrainCritic(recipe.critic_width * 3 // 4, self.condition_dim)
         self.register_buffer("codes", torch.zeros(len(photos), model.config.w_dim))
-        self.register_buffer("feature_mean", torch.zeros(sum(self.backbone.channels), 1, 1))
-        self.register_buffer("feature_spread", torch.ones(len(self.backbone.channels)))
+        self.register_buffer("feature_mean", torch.zeros(sum(self.channels), 1, 1))
+        self.register_buffer("feature_spread", torch.ones(len(self.channels)))
         self.sketch_steps = 0 if model.codebook.fitted else recipe.sketch_steps
 
     def optimizers(self) -> dict[str, list[Optimizer]]:
@@ -78,7 +82,7 @@ class AnchoredStage(StyleGANStage):
         if not self.model.codebook.fitted:
             self.model.codebook.fit(groups, CODE_WEIGHTS, CODE_WHITENING)
         self.codes.copy_(self.model.codebook(groups))
-        maps = self.backbone(self.photos.take(torch.randperm(len(self.photos))[:128], device))
+        maps = self._maps(self.photos.take(torch.randperm(len(self.photos))[:128], device))
         self.feature_mean.copy_(torch.cat([level.mean((0, 2, 3)) for level in maps])[:, None, None])
         self.feature_spread.copy_(torch.stack([level.var((0, 2, 3)).mean().sqrt() + 1e-6 for level in maps]))
 
@@ -92,32 +96,32 @@ class AnchoredStage(StyleGANStage):
         settled = SETTLED_RATE if total > self.recipe.settle_steps else 1.0
         return settled * min(1.0, since_start / 20, (self.recipe.decay_steps / total) ** 0.5)
 
-    def updates(self, step: int) -> Iterator[Update]:
-        if step < self.sketch_steps or step % MAPPING_EVERY == 0:
-            yield Update("mapping", {"transport": self._transport()})
-        if step < self.sketch_steps:
-            yield self._sketch()
+    def draw(self, step: int) -> Batch:
+        recipe, sketch = self.recipe, step < self.sketch_steps
+        count = recipe.batch if sketch else max(1, round(recipe.batch * recipe.anchored_share))
+        chosen = torch.randint(len(self.photos), (count,))
+        batch = {"chosen": chosen, "pixels": self.photos.raw(chosen), "sketch": sketch}
+        if sketch or step % MAPPING_EVERY == 0:
+            batch["transported"] = torch.randperm(len(self.codes))[: recipe.transport_batch]
+        return batch | {"teach": step >= self.sketch_steps + recipe.critic_warmup}
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        if "transported" in batch:
+            codes = self.codes[batch["transported"]]
+            yield Update("mapping", {"transport": transport_loss(self.model.mapping(self.noise(len(codes))), codes)})
+        if batch["sketch"]:
+            yield self._sketch(batch["chosen"], from_pixels(batch["pixels"]))
         else:
-            yield from self._refine(teach=step >= self.sketch_steps + self.recipe.critic_warmup)
-        update_average(self.average, self.model, step, self.recipe.average_steps)
+            yield from self._refine(batch["chosen"], from_pixels(batch["pixels"]), batch["teach"])
 
-    def _transport(self) -> Tensor:
-        codes = self.codes[torch.randperm(len(self.codes))[: self.recipe.transport_batch]]
-        return transport_loss(self.model.mapping(self.noise(len(codes))), codes)
-
-    def _sketch(self) -> Update:
-        chosen = torch.randint(len(self.photos), (self.recipe.batch,))
-        real = self.photos.take(chosen, self.model.device)
+    def _sketch(self, chosen: Tensor, real: Tensor) -> Update:
         fake, matte = self._paint(self.codes[chosen])
         error = fake - real
         pixels = self.recipe.pixel_weight * (error.abs().mean() + 2 * error.square().mean())
         return Update("sketch", {"pixels": pixels, "matte": self.recipe.matte_weight * matte_loss(matte, real)})
 
-    def _refine(self, teach: bool) -> Iterator[Update]:
-        recipe = self.recipe
-        count = max(1, round(recipe.batch * recipe.anchored_share))
-        chosen = torch.randint(len(self.photos), (count,))
-        real = self.photos.take(chosen, self.model.device)
+    def _refine(self, chosen: Tensor, real: Tensor, teach: bool) -> Iterator[Update]:
+        recipe, count = self.recipe, len(chosen)
         with torch.no_grad():
             samples = self.model.mapping(self.noise(max(recipe.batch, NEIGHBOUR_SAMPLES))).float()
             # Each code slides towards f's nearest sample, so that what photos teach holds where f lands too.
@@ -127,15 +131,13 @@ class AnchoredStage(StyleGANStage):
         fake, matte = self._paint(w)
         anchored = torch.arange(len(w), device=w.device) < count
         # A shift moves the backbone's stride grid, so that g cannot paint to it.
-        reach = max(1, real.shape[-1] // 32)
-        move = torch.randint(-reach, reach + 1, (2,)).tolist()
-        moved_real, moved_fake = shifted(real, *move), shifted(fake, *move)
-        view, condition = random_view(real.shape[-1], recipe.zoom), self._condition(w, anchored)
+        move, view = shifts(fake, max(1, real.shape[-1] // 32)), random_views(fake, recipe.zoom)
+        moved_real, moved_fake, condition = move(real), move(fake), self._condition(w, anchored)
         real_maps, fake_maps = self._features(view(moved_real)), self._features(view(moved_fake))
         moved_fake = moved_fake.clamp(-1, 1)
         if teach or not self.inherited:
             plain = plainness(real)
-            pairs = [(made[:count], photo) for made, photo in zip(fake_maps, real_maps, strict=True)]
+            pairs = [(fake_maps[level][:count], real_maps[level]) for level in range(len(self.backbone.channels))]
             pointwise = torch.stack([distances(*pair) for pair in pairs]).sum(0)
             textures = torch.stack([distances(*pair, TEXTURE_CELLS) for pair in pairs]).sum(0)
             pixels = distances(fake[:count], real, COLOUR_CELLS).lerp(distances(fake[:count], real), plain)
@@ -148,11 +150,13 @@ class AnchoredStage(StyleGANStage):
             }
             if teach:
                 verdicts = self.critic(fake_maps, condition)
-                losses["adversarial"] = torch.stack([generator_loss(x) for x in verdicts]).mean()
+                losses["adversarial"] = recipe.adversarial_weight * torch.stack([*map(generator_loss, verdicts)]).mean()
                 losses["grain"] = recipe.grain_weight * generator_loss(self.grain(moved_fake, condition))
             yield Update("synthesis", losses, self.variety(fake[count:], real))
         both = [torch.cat([a, b.detach()]) for a, b in zip(real_maps, fake_maps, strict=True)]
-        decoys = anchored[torch.randperm(len(w))[:count]]  # for the real photos, so that the flag gives nothing away
+        decoys = anchored[
+            torch.rand(len(w), device=w.device).argsort()[:count]
+        ]  # for the real photos, so that the flag gives nothing away
         conditions = torch.cat([self._condition(w[:count], decoys), condition])
         verdicts = self.critic(both, conditions)
         yield Update("critic", {f"level{i}": critic_loss(x[:count], x[count:]) for i, x in enumerate(verdicts)})
@@ -165,18 +169,27 @@ class AnchoredStage(StyleGANStage):
     def _paint(self, w: Tensor) -> tuple[Tensor, Tensor]:
         return self.model.synthesis.paint(w + self.recipe.code_noise * torch.randn_like(w))
 
+    def _maps(self, images: Tensor) -> list[Tensor]:
+        return self.backbone(images) + (self.transformer(images) if self.transformer else [])
+
     def _features(self, images: Tensor) -> list[Tensor]:
-        levels = zip(
-            self.backbone(images), self.feature_mean.split(self.backbone.channels), self.feature_spread, strict=True
-        )
-        return [(level - mean) / spread for level, mean, spread in levels]
+        levels = zip(self._maps(images), self.feature_mean.split(self.channels), self.feature_spread, strict=True)
+        return [(level - mean.to(level.dtype)) / spread for level, mean, spread in levels]
 
 
 def transport_loss(samples: Tensor, targets: Tensor) -> Tensor:
-    """The mean distance under the best one-to-one pairing. Unsquared, it leaves few samples between two clusters."""
-    distances = torch.cdist(samples.float(), targets)
-    rows, columns = linear_sum_assignment(distances.detach().nan_to_num().cpu().numpy())
-    return distances[rows, columns].mean()
+    """The mean distance under a nearly best one-to-one pairing. Unsquared, it leaves few samples between clusters."""
+    samples = samples.float()
+    with torch.no_grad(), in_float32():
+        costs = torch.cdist(samples, targets)
+        costs = costs - costs.amin(1, keepdim=True)
+        plan = ((costs.amin(0) - costs) / BLUR).exp()
+        for _ in range(SHARPENINGS):  # Sinkhorn's balancing, at half the blur each time
+            plan, prices = plan.clamp(min=1e-12).square(), plan.new_ones(len(targets))
+            for _ in range(BALANCINGS):
+                prices = (plan.T @ (shares := (plan @ prices).reciprocal())).reciprocal()
+            plan = shares[:, None] * plan * prices
+    return (samples - targets[plan.argmax(1)]).norm(dim=1).mean()
 
 
 def plainness(photos: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """Critics of pictures, and the augmentation that keeps them from learning a small set by heart."""
 
 import math
-from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
 from bc_gan.stylegan import RELU_GAIN, SLOPE, EqualLinear, StyleGANConfig
+from gan_kit.training.views import Views, shifts
 
 INPUT_GAIN = 2.0  # the feature critic's Lipschitz bound
 GRAIN_GAIN = 16.0
@@ -30,7 +30,7 @@ class EqualConv(nn.Module):
 
 
 def _blur(x: Tensor, padding: int, stride: int = 1) -> Tensor:
-    line = x.new_tensor([1, 3, 3, 1]) / 8
+    line = (4 - torch.arange(-3, 4, 2, dtype=x.dtype, device=x.device).abs()) / 8  # 1, 3, 3, 1
     return F.conv2d(x, line.outer(line).expand(x.shape[1], 1, 4, 4), None, stride, padding, groups=x.shape[1])
 
 
@@ -95,7 +95,7 @@ class FeatureCritic(nn.Module):
     def __init__(self, channels: list[int], width: int, condition_dim: int) -> None:
         super().__init__()
         self.heads = nn.ModuleList(
-            _PatchHead(inputs, width, stride, condition_dim) for inputs, stride in zip(channels, (2, 1, 1), strict=True)
+            _PatchHead(inputs, width, 1 if level else 2, condition_dim) for level, inputs in enumerate(channels)
         )
 
     def forward(self, maps: list[Tensor], condition: Tensor) -> list[Tensor]:
@@ -123,31 +123,16 @@ class GrainCritic(nn.Module):
         return self.head(self.first(fine).abs() * INPUT_GAIN, condition)
 
 
-def random_view(size: int, zoom: float) -> Callable[[Tensor], Tensor]:
+def random_views(pictures: Tensor, zoom: float) -> Views:
     """A mirroring and an enlargement, for real and made pictures alike: g must fool a frozen network in every view."""
-    mirror, enlarged, share, across, down = torch.rand(5).tolist()
-    side = round(size * (1 + (zoom - 1) * (0.15 + 0.85 * share))) if enlarged < ZOOMED_SHARE else size
-    left, top = (int(place * (side - size + 1)) for place in (across, down))
-
-    def view(pictures: Tensor) -> Tensor:
-        pictures = pictures.flip(3) if mirror < 0.5 else pictures
-        pictures = pictures if side == size else F.interpolate(pictures, side, mode="bilinear")
-        return pictures[..., top : top + size, left : left + size].contiguous(memory_format=torch.channels_last)
-
-    return view
-
-
-def shifted(images: Tensor, right: int, down: int) -> Tensor:
-    """Pictures moved on their white ground."""
-    return F.pad(images, (right, -right, down, -down), value=1.0)
+    size, (enlarged, share) = pictures.shape[-1], torch.rand(2, len(pictures), device=pictures.device)
+    return Views(size, size, size / (1 + (zoom - 1) * (0.15 + 0.85 * share) * (enlarged < ZOOMED_SHARE)))
 
 
 def augment(images: Tensor) -> Tensor:
     """Random, differentiable changes of brightness, saturation, contrast and position."""
     brightness, saturation, contrast = torch.rand(3, len(images), 1, 1, 1, device=images.device)
-    reach = images.shape[-1] // 8
-    moves = torch.randint(-reach, reach + 1, (len(images), 2)).tolist()
-    images = torch.stack([shifted(image, *move) for image, move in zip(images, moves, strict=True)])
+    images = shifts(images, images.shape[-1] // 8)(images)
     images = images.mean(1, keepdim=True).lerp(images, 2 * saturation)
     return images.mean((1, 2, 3), keepdim=True).lerp(images, contrast + 0.5) + brightness - 0.5
 

@@ -12,6 +12,7 @@ from bc_gan.training.recipes import StyleGANRecipe
 from gan_kit.hub import HubModel
 from gan_kit.images import contact_sheet
 from gan_kit.tensors import to_images
+from gan_kit.training.optimizers import update_average
 from gan_kit.training.stage import Stage
 
 
@@ -27,6 +28,9 @@ class StyleGANStage(Stage):
         self.model, self.average = model, deepcopy(model).requires_grad_(False)
         self.photos, self.recipe, self.package, self.steps = photos, recipe, package, recipe.steps
         self.inherited: int = model.about.get("steps", 0)  # what `--init` brought along
+
+    def settle(self, step: int) -> None:
+        update_average(self.average, self.model, step, self.recipe.average_steps)
 
     def noise(self, count: int) -> torch.Tensor:
         return torch.randn(count, self.model.config.z_dim, device=self.model.device)

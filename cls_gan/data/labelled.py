@@ -6,7 +6,6 @@ from typing import Literal
 import datasets
 import numpy as np
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
@@ -14,11 +13,12 @@ from cls_gan.attributes import Attributes
 from cls_gan.config import Subject
 from cls_gan.data.celeba import exclusive_groups
 from gan_kit.prepared import Pictures
-from gan_kit.tensors import to_tensor
+from gan_kit.tensors import from_pixels, to_tensor
+from gan_kit.training.views import Views, shifts
 
 Part = Literal["train", "validation", "test"]
 VALIDATION_SHARE, MOST_VALIDATION = 0.1, 500
-CACHE_BYTES = 2**29
+CACHE_BYTES = 2**30
 SHIFT = 1 / 40  # of a face's side: about as far as the detector's landmarks wander
 
 
@@ -70,22 +70,17 @@ class Labelled:
     def take(self, indices: Tensor, device: torch.device) -> Tensor:
         return to_tensor(self.pixels(indices), device)
 
-    def jittered(self, indices: Tensor, side: int, device: torch.device, widest: int | None = None) -> Tensor:
+    def raw(self, indices: Tensor) -> Tensor:
+        return torch.from_numpy(self.pixels(indices))
+
+    def jittered(self, pixels: Tensor, side: int, widest: int | None = None) -> Tensor:
         """Mirrored at random. A face is shifted a little; a scene gives a square up to `widest`, shrunk to `side`."""
-        pictures = self.take(indices, device)
+        pictures = from_pixels(pixels)
         if self.subject == "faces":
-            side = self.size
-            pictures = F.pad(pictures, (round(side * SHIFT),) * 4, mode="reflect")
-        full, views = pictures.shape[-1], []
-        zooms = min(full, widest or full) / side
-        for picture, (across, down, mirror, zoom) in zip(pictures, torch.rand(len(indices), 4).tolist(), strict=True):
-            span = side if self.subject == "faces" else max(side, round(side * zooms ** (1.5 * zoom - 0.5)))
-            left, top = (int(share * (full - span + 1)) for share in (across, down))
-            view = picture[None, :, top : top + span, left : left + span]
-            if span != side:
-                view = F.interpolate(view, side, mode="bicubic", antialias=True).clamp(-1, 1)
-            views.append(view.flip(3) if mirror < 0.5 else view)
-        return torch.cat(views).contiguous(memory_format=torch.channels_last)
+            return shifts(pictures, round(self.size * SHIFT), mirror=True)(pictures)
+        zooms = min(self.size, widest or self.size) / side
+        spans = side * zooms ** (1.5 * torch.rand(len(pixels), device=pixels.device) - 0.5).relu()
+        return Views(self.size, side, spans)(pictures).clamp(-1, 1)
 
     def fingerprint(self) -> str:
         """Changes with a label or a photo."""

@@ -26,8 +26,8 @@ class Generator(nn.Module):
 
     attribute_encoder: nn.Module
 
-    def encode(self, pictures: Tensor, seed: int = 0) -> list[Tensor]:
-        """E_c. `seed` decides the noise, in a design that has any; a batch shares it."""
+    def encode(self, pictures: Tensor, fresh_noise: bool = False) -> list[Tensor]:
+        """E_c. In a design that has noise, every picture gets the same, unless it is to be fresh."""
         raise NotImplementedError
 
     def attribute_logits(self, content: list[Tensor]) -> Tensor:

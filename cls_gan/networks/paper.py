@@ -56,7 +56,7 @@ class PaperGenerator(Generator):
             self.beta = nn.Parameter(torch.rand(decoder[0], 1, 1))
         self.output = nn.Conv2d(decoder[-1], 3, 7, 1, 3)
 
-    def encode(self, pictures: Tensor, seed: int = 0) -> list[Tensor]:
+    def encode(self, pictures: Tensor, fresh_noise: bool = False) -> list[Tensor]:
         skip = self.content_encoder[:-1](pictures.contiguous(memory_format=torch.channels_last))
         return [pictures, skip, self.content_encoder[-1](skip)]
 

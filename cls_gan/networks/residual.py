@@ -116,9 +116,9 @@ def _doubled(x: Tensor) -> Tensor:
 
 
 @lru_cache(4)
-def _noise(sizes: tuple[tuple[int, int], ...], seed: int) -> list[Tensor]:
+def _noise(sizes: tuple[tuple[int, int], ...]) -> list[Tensor]:
     """Kept, so that an export finds constants here and no random operator."""
-    source = torch.Generator().manual_seed(seed)
+    source = torch.Generator().manual_seed(0)
     return [torch.randn(1, *size, NOISE_CHANNELS, generator=source).movedim(3, 1) for size in sizes]
 
 
@@ -145,11 +145,15 @@ class ResidualGenerator(Generator):
         self.output = Conv(widths[-1], 10, 1, 0.3)
         nn.init.zeros_(self.output.weight)
 
-    def encode(self, pictures: Tensor, seed: int = 0) -> list[Tensor]:
+    def encode(self, pictures: Tensor, fresh_noise: bool = False) -> list[Tensor]:
         pictures = pictures.contiguous(memory_format=torch.channels_last)
         maps = [F.avg_pool2d(pictures, 2), *self.content_encoder(pictures)]
         if self.noise_channels:  # without it, nothing could place brush strokes in a blank sky
-            noises = _noise(tuple((int(level.shape[2]), int(level.shape[3])) for level in maps), seed)
+            noises = (
+                [torch.randn_like(level[:, :1].expand(-1, NOISE_CHANNELS, -1, -1)) for level in maps]
+                if fresh_noise
+                else _noise(tuple((int(level.shape[2]), int(level.shape[3])) for level in maps))
+            )
             for index, (level, noise) in enumerate(zip(maps, noises, strict=True)):
                 joined = torch.cat([level, noise.to(level).expand(level.shape[0], -1, -1, -1)], 1)
                 maps[index] = joined.contiguous(memory_format=torch.channels_last)

@@ -13,6 +13,7 @@ from cls_gan.model import ClsGAN
 from cls_gan.training.recipes import Recipe
 from gan_kit.images import contact_sheet
 from gan_kit.tensors import to_images
+from gan_kit.training.optimizers import update_average
 from gan_kit.training.stage import Stage
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 6, 13
@@ -47,6 +48,9 @@ class EditStage(Stage):
     def rate_factor(self, phase: str, step: int) -> float:
         left = (self.recipe.decay_until - step) / (self.recipe.decay_until - self.recipe.decay_from)
         return min(1.0, max(LOWEST_RATE, left))
+
+    def settle(self, step: int) -> None:
+        update_average(self.average, self.generator, step, self.recipe.average_steps)
 
     def preview(self) -> Image.Image:
         """A row for each of a few photos: itself, then each attribute flipped, or each domain."""

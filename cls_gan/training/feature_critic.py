@@ -52,10 +52,10 @@ class FeatureCritic(nn.Module):
 
     def __init__(self, channels: list[int], widths: tuple[int, ...], attributes: int, aligned: bool) -> None:
         super().__init__()
-        self.aligned = aligned
+        self.aligned, widths = aligned, widths + widths[-1:] * (len(channels) - len(widths))
         self.heads = nn.ModuleList(
-            _Head(inputs, width, stride, context, 2 * attributes)
-            for inputs, width, stride, context in zip(channels, widths, (2, 1, 1), (*widths[1:], 0), strict=True)
+            _Head(inputs, width, 1 if level else 2, context, 2 * attributes)
+            for level, (inputs, width, context) in enumerate(zip(channels, widths, (*widths[1:], 0), strict=True))
         )
         self.classifier = nn.Linear(2 * sum(widths), 1 + attributes)
 

@@ -12,8 +12,7 @@ from torch.optim import Adam, Optimizer
 from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.losses import classifier_loss, continuity_loss, edit_class_loss, gradient_penalties
 from gan_kit.devices import full_range
-from gan_kit.training.optimizers import update_average
-from gan_kit.training.stage import Update
+from gan_kit.training.stage import Batch, Update
 
 SLOPE = 0.01
 CRITIC_WEIGHT, CRITIC_PENALTY = 4.0, 10.0
@@ -80,13 +79,16 @@ class PaperStage(EditStage):
             "critic": [Adam(self.critic.parameters(), self.recipe.critic_rate, (0.5, 0.999), fused=True)],
         }
 
-    def updates(self, step: int) -> Iterator[Update]:
-        recipe, generator = self.recipe, self.generator
-        teaching = not self.inherited or step >= recipe.critic_warmup
-        for turn in range(1, recipe.critic_steps + 1):
-            chosen = torch.randint(len(self.photos), (recipe.batch,))
-            real = self.photos.jittered(chosen, recipe.crop, self.device)
-            labels = self.photos.labels[chosen].to(self.device).float()
+    def draw(self, step: int) -> Batch:
+        chosen = torch.randint(len(self.photos), (self.recipe.critic_steps * self.recipe.batch,))
+        teach = not self.inherited or step >= self.recipe.critic_warmup
+        return {"pixels": self.photos.raw(chosen), "labels": self.photos.labels[chosen].float(), "teach": teach}
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        recipe, generator, teaching = self.recipe, self.generator, batch["teach"]
+        turns = zip(batch["pixels"].split(recipe.batch), batch["labels"].split(recipe.batch), strict=True)
+        for turn, (pixels, labels) in enumerate(turns, 1):
+            real = self.photos.jittered(pixels, recipe.crop)
             targets = labels.roll(1, 0)  # the batch's labels, shuffled
             with torch.set_grad_enabled(teaching and turn == recipe.critic_steps):  # the last fakes serve twice
                 content = generator.encode(real)
@@ -103,7 +105,6 @@ class PaperStage(EditStage):
                 "continuity": continuity_loss(estimates, labels),
             }
             yield Update("generator", losses)
-            update_average(self.average, generator, step, recipe.average_steps)
 
     def _critic_losses(self, real: Tensor, fake: Tensor, labels: Tensor) -> dict[str, Tensor]:
         adversarial = self.recipe.adversarial_classifier

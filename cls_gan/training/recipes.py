@@ -12,6 +12,8 @@ class WindowRecipe:
     """What only the method `windows` reads."""
 
     backbone: str = "resnet18.tv_in1k"  # the critic's frozen network, and the source of E_c's weights
+    transformer: str = ""  # a vision transformer whose tokens the critic reads too; worth its cost on a GPU
+    transformer_size: int = 126
     side: int = 64  # of what the critic sees
     smallest: float = 0.45  # the least share of a picture's side that a window spans
     edits_per_photo: int = 2
@@ -53,6 +55,8 @@ class StyleRecipe:
     home_domain: str = "photo"  # if there is a domain of this name, most edits start or end there
     hard: tuple[str, ...] = ("ukiyoe",)  # practised twice as often
     attribute_rate: float = 0.01  # E_a's
+    critic_weight: float = 0.0  # above 0, the critic of `windows` joins in, with that method's settings
+    trait_weight: float = 1.0
     texture_weight: float = 0.6
     content_weight: float = 1.4  # the backbone's deepest features stay, and so do the shapes
     light_weight: float = 1.4  # the mean lightness becomes the domain's

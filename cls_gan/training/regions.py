@@ -26,8 +26,9 @@ def palette(pictures: Tensor) -> Tensor:
     return F.one_hot(36 * red + 6 * green + blue, 216).float().mean(1).sqrt()[..., None, None]
 
 
-def face_oval() -> Tensor:
-    across, down = (((torch.arange(SIDE) + 0.5) / SIDE - c) / r for c, r in zip(FACE_CENTRE, FACE_RADII, strict=True))
+def face_oval(device: torch.device | None = None) -> Tensor:
+    line = (torch.arange(SIDE, device=device) + 0.5) / SIDE
+    across, down = ((line - centre) / radius for centre, radius in zip(FACE_CENTRE, FACE_RADII, strict=True))
     return (4 * (1.1 - across.hypot(down[:, None]))).clamp(0, 1)
 
 
@@ -68,7 +69,7 @@ def fitted_regions(regions: Tensor, pictures: Tensor) -> Tensor:
     alike = (-distances / (2 * (core[:, 0] * distances).sum((1, 2), keepdim=True) + 0.02)).exp()
     return (
         (regions ** (2 - 1.8 * alike) * (regions / 0.15).clamp(max=1))
-        .lerp(regions, face_oval().to(regions.device))
+        .lerp(regions, face_oval(regions.device))
         .clamp(min=1e-3)
     )
 
@@ -76,7 +77,9 @@ def fitted_regions(regions: Tensor, pictures: Tensor) -> Tensor:
 def random_windows(regions: Tensor, smallest: float, side: int) -> Tensor:
     """A sampling grid for each region: a square that spans from `smallest` to all of the picture, near the region."""
     count, device = len(regions), regions.device
-    cells = torch.multinomial(regions.flatten(1) ** 2, 1)
+    cells = (
+        (regions**2 / torch.empty_like(regions).exponential_()).flatten(1).argmax(1, keepdim=True)
+    )  # drawn by weight
     centres = (torch.cat([cells % SIDE, cells // SIDE], 1) + torch.rand(count, 2, device=device)) / SIDE * 2 - 1
     reach = smallest ** torch.rand(count, 1, device=device)
     centres = centres.clamp(reach - 1, 1 - reach)

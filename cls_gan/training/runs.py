@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from operator import ge
 from typing import Any
 
 import datasets
@@ -76,8 +77,14 @@ def _preset(
         preset = replace(preset, model=replace(init.config, attributes=attributes))
     preset = override(preset, [f"recipe.steps={options.steps}"] * bool(options.steps) + options.settings)
     model, recipe = preset.model, preset.recipe
-    if init and (model.network, model.size) != (init.config.network, init.config.size):
-        raise ValueError("the network and its size are fixed by --init")
+    if init:
+        before, blocks = init.config.network, model.network.decoder_blocks
+        deeper = before.design == "residual" and all(map(ge, blocks, before.decoder_blocks))
+        if (model.network, model.size) != (
+            replace(before, decoder_blocks=blocks) if deeper else before,
+            init.config.size,
+        ):
+            raise ValueError("the network and its size are fixed by --init, except that decoder_blocks may be raised")
     if recipe.method == "styles" and not (subject == "scenes" and attributes.domains):
         raise ValueError("the method `styles` needs scenes that each belong to one domain")
     if recipe.method != "paper" and model.network.design == "paper":
@@ -102,6 +109,9 @@ def _inherit(model: ClsGAN, init: ClsGAN) -> None:
     known = Attributes(init.attributes)
     shared = [(new, old) for new, name in enumerate(model.attributes) if (old := known.find(name)) is not None]
     weights, slices = model.generator.state_dict(), model.generator.label_slices()
+    for name in weights.keys() - init.generator.state_dict().keys():
+        if name.endswith("mix.alpha"):  # an added block begins by passing its input on
+            weights[name].fill_(1.0)
     for name, learned in init.generator.state_dict().items():
         if name not in slices:
             weights[name].copy_(learned)

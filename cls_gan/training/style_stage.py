@@ -13,12 +13,14 @@ from torch.optim import Optimizer
 
 from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.style_bank import MOTIFS, Style, StyleBank
+from cls_gan.training.style_critic import StyleCritic
 from cls_gan.training.style_measures import StyleMeasures, blot_loss, fringe, grain, shape_loss
 from cls_gan.training.style_reader import StyleReader
 from cls_gan.training.window_losses import chequer_loss, estimate_loss, range_loss
 from gan_kit.arguments import name_key
-from gan_kit.training.optimizers import muon_and_adam, update_average
-from gan_kit.training.stage import Update
+from gan_kit.training.optimizers import muon_and_adam
+from gan_kit.training.stage import Batch, Update
+from gan_kit.training.views import Views
 
 WIDEST = 1.4  # a square spans up to so many times its side, so strokes stay near their true size
 TRAIT_WEIGHTS = (2.0, 3.0, 4.0)  # from fine to coarse
@@ -42,6 +44,7 @@ class StyleStage(EditStage):
         self.measures = StyleMeasures(own)
         self.bank = StyleBank(count, self.measures)
         self.reader = StyleReader(own.reader, count)
+        self.critic = StyleCritic(self.recipe, count) if own.critic_weight else None
         self.members = [column.nonzero()[:, 0] for column in self.photos.labels.T]
         home = self.attributes.find(own.home_domain)
         art = torch.tensor([index != home for index in range(count)])
@@ -57,7 +60,7 @@ class StyleStage(EditStage):
         return {
             "generator": muon_and_adam(self.decoder(), self.recipe.rate, 0.8),
             "attributes": muon_and_adam(self.generator.attribute_encoder, self.recipe.styles.attribute_rate, 0.9),
-        }
+        } | ({"critic": self.critic.optimizers()} if self.critic else {})
 
     def rate_factor(self, phase: str, step: int) -> float:
         return super().rate_factor(phase, step) * min(1.0, (step + 1) / WARMUP)
@@ -67,6 +70,8 @@ class StyleStage(EditStage):
         own, domains = self.recipe.styles, torch.arange(len(self.members))
         mixed = self._squares(each := domains.repeat(own.squares * 3 // 4), own.side)
         self.reader.fit(mixed, each)
+        if self.critic:
+            self.critic.adapt(mixed[: 4 * MOTIFS])
         self.measures.adapt(mixed[: 2 * MOTIFS])
         centre = self.bank.centre(mixed[: len(mixed) // 3], self.measures)
         for domain in domains:
@@ -74,11 +79,18 @@ class StyleStage(EditStage):
             hard = self.hard[domain] or not self.art[domain]
             self.bank.study(int(domain), squares, centre, self.measures, own.hard_contrast if hard else own.contrast)
 
-    def updates(self, step: int) -> Iterator[Update]:
-        recipe, count = self.recipe, len(self.members)
-        pairs = torch.multinomial(self.shares.flatten(), recipe.batch, replacement=True)
-        content = self.generator.encode(self._squares(pairs // count, recipe.crop), seed=step)
-        domains, wanted = (part.to(self.device, non_blocking=True) for part in (pairs // count, pairs % count))
+    def draw(self, step: int) -> Batch:
+        pairs = torch.multinomial(self.shares.flatten(), self.recipe.batch, replacement=True)
+        domains, wanted = pairs // len(self.members), pairs % len(self.members)
+        batch: Batch = {"domains": domains, "wanted": wanted, "sources": self._pixels(domains)}
+        if self.critic:
+            batch |= {"examples": self._pixels(wanted), "teach": step >= self.recipe.critic_warmup}
+        return batch
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        recipe, own, count = self.recipe, self.recipe.styles, len(self.members)
+        sources = self.photos.jittered(batch["sources"], recipe.crop, round(WIDEST * recipe.crop))
+        content, domains, wanted = self.generator.encode(sources, fresh_noise=True), batch["domains"], batch["wanted"]
         labels, targets = (torch.eye(count, device=self.device)[part] for part in (domains, wanted))
         logits = self.generator.attribute_logits(content)
         accuracy = (logits.argmax(1) == domains).float().mean()
@@ -88,14 +100,20 @@ class StyleStage(EditStage):
         losses = self._style_losses(made, content[0], domains, wanted) | self._restraints(
             made, content[0], domains, wanted
         )
+        if self.critic:
+            examples = self.photos.jittered(batch["examples"], recipe.crop, round(WIDEST * recipe.crop))
+            seen = self.critic.look(examples, content[0], made)
+            yield Update("critic", self.critic.critic_losses(seen, labels, targets))
+            if not batch["teach"]:
+                return
+            losses |= {name: own.critic_weight * x for name, x in self.critic.edit_losses(seen, targets).items()}
         yield Update("generator", losses)
-        update_average(self.average, self.generator, step, recipe.average_steps)
 
     def _style_losses(self, made: Tensor, given: Tensor, domains: Tensor, wanted: Tensor) -> dict[str, Tensor]:
         """They see a random part of each edit, so that the decoder cannot paint to the frozen networks' padding."""
         own = self.recipe.styles
-        left, top = torch.randint(self.recipe.crop - own.side + 1, (2,)).tolist()
-        fakes, sources = (x[..., top : top + own.side, left : left + own.side] for x in (made, given))
+        part = Views(self.recipe.crop, own.side, torch.full_like(wanted, own.side, dtype=torch.float), mirror=False)
+        fakes, sources = part(made), part(given)
         taught = fakes.mean(1, keepdim=True).lerp(fakes, 1 - (1 - HUE_SHARE) * self.art[wanted])
         shown = taught + (fakes.clamp(-1, 1) - taught).detach()
         maps = self.measures.features(shown)
@@ -106,14 +124,16 @@ class StyleStage(EditStage):
         textures = [(a - b).norm(dim=1) / (b.norm(dim=1) + 1e-3) for a, b in moments]
         light = (fakes.mean((1, 2, 3)) - theirs.colour.mean(1).lerp(sources.mean((1, 2, 3)), OWN_LIGHT)).abs().mean()
         unlike = 1 - F.cosine_similarity(maps[-1].float(), self.measures.features(sources)[-1].float())
-        return {
-            "traits": torch.stack(traits).sum(0).mean(),
+        losses = {
+            "traits": own.trait_weight * torch.stack(traits).sum(0).mean(),
             "textures": own.texture_weight * torch.stack(textures).sum(0).mean(),
-            "labels": self.recipe.class_weight
-            * self.reader(shown, torch.eye(len(self.art), device=self.device)[wanted]),
             "light": own.light_weight * light,
             "content": own.content_weight * unlike.mean(),
         }
+        if self.recipe.class_weight:
+            targets = torch.eye(len(self.art), device=self.device)[wanted]
+            losses["labels"] = self.recipe.class_weight * self.reader(shown, targets)
+        return losses
 
     def _restraints(self, fakes: Tensor, sources: Tensor, domains: Tensor, wanted: Tensor) -> dict[str, Tensor]:
         own, change = self.recipe.styles, F.avg_pool2d((fakes - sources).mean(1), 8)
@@ -132,7 +152,10 @@ class StyleStage(EditStage):
             "range": range_loss(fakes),
         }
 
-    def _squares(self, domains: Tensor, side: int) -> Tensor:
+    def _pixels(self, domains: Tensor) -> Tensor:
         chosen = [(own := self.members[domain])[torch.randint(len(own), ())] for domain in domains.tolist()]
-        parts = torch.stack(chosen).split(MOTIFS)
-        return torch.cat([self.photos.jittered(part, side, self.device, round(WIDEST * side)) for part in parts])
+        return self.photos.raw(torch.stack(chosen))
+
+    def _squares(self, domains: Tensor, side: int) -> Tensor:
+        parts = (self._pixels(part).to(self.device) for part in domains.split(MOTIFS))
+        return torch.cat([self.photos.jittered(part, side, round(WIDEST * side)) for part in parts])

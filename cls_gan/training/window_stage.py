@@ -13,9 +13,9 @@ from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.edits import EditSampler
 from cls_gan.training.feature_critic import FeatureCritic
 from cls_gan.training.regions import fitted_regions, random_windows, through
-from gan_kit.backbones import FeatureMaps
-from gan_kit.training.optimizers import for_bounded, muon_and_adam, update_average
-from gan_kit.training.stage import Update
+from gan_kit.backbones import FeatureMaps, TokenMaps
+from gan_kit.training.optimizers import for_bounded, muon_and_adam
+from gan_kit.training.stage import Batch, Update
 
 LEAST_PUSH = 0.4  # of a flip, where E_a already disagrees with the label
 READING_DRIFT = 50.0  # per flip, since it is a mean over all attributes
@@ -25,7 +25,7 @@ EMPHASIS_STEPS = 16  # how often those shares are read back, since that makes th
 
 
 class WindowStage(EditStage):
-    compilable = ("features", "critic", "_decode")
+    compilable = ("_maps", "critic", "_decode")
     misses: Tensor
     emphasis: Tensor
     practice: Tensor
@@ -34,9 +34,9 @@ class WindowStage(EditStage):
         super().__init__(*args)
         count, windows = len(self.attributes.names), self.recipe.windows
         self.features = FeatureMaps(windows.backbone)
-        self.critic = FeatureCritic(
-            self.features.channels, self.recipe.critic_widths, count, self.config.subject == "faces"
-        )
+        self.transformer = TokenMaps(windows.transformer, windows.transformer_size) if windows.transformer else None
+        channels = self.features.channels + (self.transformer.channels if self.transformer else [])
+        self.critic = FeatureCritic(channels, self.recipe.critic_widths, count, self.config.subject == "faces")
         self.sampler = EditSampler(self.attributes, self.photos, windows)
         self.register_buffer("misses", torch.ones(count))
         self.register_buffer("emphasis", torch.ones(count))
@@ -52,23 +52,22 @@ class WindowStage(EditStage):
         }
 
     def begin(self) -> None:
-        own, pictures = (
-            self.recipe.windows,
-            self.photos.jittered(torch.randint(len(self.photos), (128,)), self.recipe.crop, self.device),
-        )
-        windows = random_windows(
-            self.sampler.regions.mean(0).expand(len(pictures), -1, -1).to(self.device), own.smallest, own.side
-        )
-        self.critic.adapt(self.features(through(windows, pictures)))
+        own, pixels = self.recipe.windows, self.photos.raw(torch.randint(len(self.photos), (128,))).to(self.device)
+        regions = self.sampler.regions.mean(0).expand(len(pixels), -1, -1).to(self.device)
+        windows = random_windows(regions, own.smallest, own.side)
+        self.critic.adapt(self._maps(through(windows, self.photos.jittered(pixels, self.recipe.crop))))
 
-    def updates(self, step: int) -> Iterator[Update]:
-        recipe, own, batch, device = self.recipe, self.recipe.windows, self.recipe.batch, self.device
-        plan = self.sampler.plan(batch, self._emphasis(step))
-        labels, targets, shown, regions = (
-            part.to(device, non_blocking=True).float() for part in (plan.labels, plan.targets, plan.shown, plan.regions)
-        )
-        content = self.generator.encode(self.photos.jittered(plan.sources, recipe.crop, device), seed=step)
-        logits, truth = self.generator.attribute_logits(content), labels[: len(plan.sources)]
+    def draw(self, step: int) -> Batch:
+        plan = self.sampler.plan(self.recipe.batch, self._emphasis(step))
+        batch = {name: getattr(plan, name).float() for name in ("labels", "targets", "shown", "regions")}
+        batch |= {"sources": self.photos.raw(plan.sources), "examples": self.photos.raw(plan.examples)}
+        return batch | {"teach": step >= self.recipe.critic_warmup}
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        recipe, own, count = self.recipe, self.recipe.windows, self.recipe.batch
+        labels, targets, shown, regions = (batch[name] for name in ("labels", "targets", "shown", "regions"))
+        content = self.generator.encode(self.photos.jittered(batch["sources"], recipe.crop), fresh_noise=True)
+        logits, truth = self.generator.attribute_logits(content), labels[: len(content[0])]
         accuracy = (self.attributes.verdicts(logits) == truth).float().mean()
         yield Update(
             "attributes",
@@ -77,8 +76,8 @@ class WindowStage(EditStage):
         )
 
         # The edits, and after them the first photo's reconstruction by l - E_a(x).
-        teaching, flips = step >= recipe.critic_warmup, targets - labels
-        rows, changed = torch.arange(batch + 1, device=device) % len(plan.sources), flips.abs()
+        teaching, flips = batch["teach"], targets - labels
+        rows, changed = torch.arange(count + 1, device=self.device) % len(logits), flips.abs()
         estimates = self.attributes.probabilities(logits.detach())[rows]
         pushes = self.attributes.difference(targets.where(changed > 0, torch.nan), estimates[:-1])
         pushes = torch.where(changed > 0, flips * pushes.abs().clamp(min=LEAST_PUSH), pushes)
@@ -90,10 +89,10 @@ class WindowStage(EditStage):
         windows = random_windows(regions, own.smallest, own.side)
 
         # Three views of each edit through one window: a real example of its target, its source, and the edit itself.
-        real = torch.cat([self.photos.jittered(plan.examples, recipe.crop, device), sources])
-        real_maps = self.features(through(windows.repeat(2, 1, 1, 1), real))
+        real = torch.cat([self.photos.jittered(batch["examples"], recipe.crop), sources])
+        real_maps = self._maps(through(windows.repeat(2, 1, 1, 1), real))
         taught = losses.taught_within(fakes, regions).clamp(-1, 1)
-        fake_maps = self.features(through(windows, taught))
+        fake_maps = self._maps(through(windows, taught))
         asked = flips.relu() if self.attributes.domains else flips
         maps = [torch.cat([reals, edits.detach()]) for reals, edits in zip(real_maps, fake_maps, strict=True)]
         before = self.critic(maps, windows.repeat(3, 1, 1, 1), asked.repeat(3, 1))
@@ -109,22 +108,24 @@ class WindowStage(EditStage):
                 recipe, verdicts, weights, targets, changed, before.classes.detach().chunk(3)[1], boldness
             )
             if own.reading_weight:
-                read = self.generator.attribute_logits(self.generator.encode(taught))
+                read = self.generator.attribute_logits(self.generator.encode(taught, fresh_noise=True))
                 wrong, moved = losses.label_losses(read, logits.detach()[rows[:-1]], targets, changed, boldness)
                 terms |= {"read": own.reading_weight * wrong, "read_drift": READING_DRIFT * own.reading_weight * moved}
             terms |= losses.restraint_losses(own, fakes, sources, regions)
             terms["reconstruction"] = recipe.reconstruction_weight * (made[-1] - sources[0]).abs().mean()
             if own.content_weight:
                 terms["content"] = (
-                    own.content_weight * (1 - F.cosine_similarity(fake_maps[-1], real_maps[-1][batch:])).mean()
+                    own.content_weight * (1 - F.cosine_similarity(fake_maps[-1], real_maps[-1][count:])).mean()
                 )
             if own.style_weight:
-                examples = self.critic.whitened([level[:batch] for level in real_maps])
+                examples = self.critic.whitened([level[:count] for level in real_maps])
                 terms["style"] = own.style_weight * losses.style_loss(self.critic.whitened(fake_maps), examples)
             missed = ((verdicts.classes[:, 1:] > 0) != targets) * changed
-            self.misses += 0.02 * (missed.sum(0) - changed.sum(0) * self.misses) * (16 / max(16, batch))
+            self.misses += 0.02 * (missed.sum(0) - changed.sum(0) * self.misses) * (16 / max(16, count))
             yield Update("generator", terms, {"missed": missed.sum() / changed.sum()})
-        update_average(self.average, self.generator, step, recipe.average_steps)
+
+    def _maps(self, pictures: Tensor) -> list[Tensor]:
+        return self.features(pictures) + (self.transformer(pictures) if self.transformer else [])
 
     def _emphasis(self, step: int) -> Tensor:
         if due := step % EMPHASIS_STEPS == 0:

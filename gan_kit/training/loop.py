@@ -7,8 +7,9 @@ import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,9 @@ from tqdm import tqdm
 from gan_kit.devices import best_device, has_bf16
 from gan_kit.images import save_generated
 from gan_kit.settings import flatten
+from gan_kit.training.replay import Logged, Replay
 from gan_kit.training.run_folder import RunFolder
-from gan_kit.training.stage import Stage, Update
+from gan_kit.training.stage import Batch, Stage, Update, moved
 
 LOG_STEPS = 50
 CHECKPOINT_SECONDS = 180
@@ -81,13 +83,13 @@ class Trainer:
     def train(self, stage: Stage) -> bool:
         """Train a stage up to its `steps`. False if the run was stopped first."""
         phases = self.place(stage)
-        step = self._restore(stage, phases)
+        step, take_step = self._restore(stage, phases), self.stepper(stage, phases)
         recent: dict[str, list[Tensor]] = defaultdict(list)
         saved_at, stop = time.monotonic(), False
         silent = not self.accelerator.is_main_process
         with self._stopping_on_signals(), tqdm(desc=stage.name, total=stage.steps, initial=step, disable=silent) as bar:
             while step < stage.steps and not stop:
-                for name, value in self.take_step(stage, phases, step):
+                for name, value in take_step(step):
                     recent[name].append(value)
                 step += 1
                 bar.update()
@@ -112,15 +114,32 @@ class Trainer:
             stage.compile_parts(backend=dynamo.backend.value.lower(), mode=dynamo.mode, dynamic=False)
         return stage.optimizers()
 
-    def take_step(self, stage: Stage, phases: dict[str, list[Optimizer]], step: int) -> list[tuple[str, Tensor]]:
-        """Returns what there is to log."""
-        self.reseed(stage.name, step, self.accelerator.process_index)
-        logged = []
-        for update in self._in_mixed_precision(stage.updates(step)):
-            self._apply(update, phases[update.phase], stage.rate_factor(update.phase, step))
-            values = update.losses | update.watched
-            logged += [(f"{update.phase}/{name}", value.detach().float()) for name, value in values.items()]
-        return logged
+    def stepper(
+        self, stage: Stage, phases: dict[str, list[Optimizer]]
+    ) -> Callable[[int], Iterator[tuple[str, Tensor]]]:
+        """A function that takes the step of a given number, and returns what there is to log."""
+        accelerator, learn = self.accelerator, partial(self._learn, stage, phases)
+        own_graphs = accelerator.state.dynamo_plugin.mode in ("reduce-overhead", "max-autotune")
+        alone = accelerator.num_processes == 1 and not self.scaler.is_enabled() and not own_graphs
+        replay = Replay(learn, accelerator.device) if accelerator.device.type == "cuda" and alone else None
+
+        def take_step(step: int) -> Iterator[tuple[str, Tensor]]:
+            self.reseed(stage.name, step, accelerator.process_index)
+            batch = stage.draw(step) | {"rates": torch.tensor([stage.rate_factor(phase, step) for phase in phases])}
+            names, values = replay(batch) if replay else learn(moved(batch, accelerator.device))
+            stage.settle(step)
+            return zip(names, values, strict=True)
+
+        return take_step
+
+    def _learn(self, stage: Stage, phases: dict[str, list[Optimizer]], batch: Batch) -> Logged:
+        rates, names, values = dict(zip(phases, batch["rates"], strict=True)), [], []
+        for update in self._in_mixed_precision(stage.updates(batch)):
+            self._apply(update, phases[update.phase], rates[update.phase])
+            for name, value in (update.losses | update.watched).items():
+                names.append(f"{update.phase}/{name}")
+                values.append(value.detach().float())
+        return names, torch.stack(values)
 
     def _in_mixed_precision(self, updates: Iterator[Update]) -> Iterator[Update]:
         while True:
@@ -130,7 +149,7 @@ class Trainer:
                 return
             yield update
 
-    def _apply(self, update: Update, optimizers: list[Optimizer], rate_factor: float) -> None:
+    def _apply(self, update: Update, optimizers: list[Optimizer], rate_factor: Tensor) -> None:
         groups = [group for optimizer in optimizers for group in optimizer.param_groups]
         parameters = [parameter for group in groups for parameter in group["params"]]
         loss = self.scaler.scale(torch.stack([term.float() for term in update.losses.values()]).sum())
@@ -145,7 +164,9 @@ class Trainer:
             parameter.grad = gradient if fits else torch.empty_like(parameter).copy_(gradient.reshape(parameter.shape))
         for optimizer in optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = optimizer.defaults["lr"] * rate_factor
+                # On a GPU the rate is a tensor, so that a recorded step follows the schedule.
+                rate = optimizer.defaults["lr"] * (rate_factor if rate_factor.is_cuda else float(rate_factor))
+                group.update(lr=rate, capturable=rate_factor.is_cuda and torch.cuda.is_current_stream_capturing())
             self.scaler.step(optimizer)
             optimizer.zero_grad()
         self.scaler.update()

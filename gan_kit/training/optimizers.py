@@ -20,26 +20,35 @@ class Muon(Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for weight in group["params"]:
+            weights = group["params"]
+            for weight in weights:
                 if not self.state[weight]:
                     self.state[weight]["velocity"] = torch.zeros_like(weight)
-                velocity = self.state[weight]["velocity"].lerp_(weight.grad, 1 - group["momentum"])
-                update = orthogonalise(weight.grad.lerp(velocity, group["momentum"]).flatten(1))
-                scale = group["lr"] * update.numel() ** 0.5 / (update.norm() + 1e-12)
-                weight.addcmul_(update.reshape(weight.shape), scale, value=-1)
+            gradients, velocities = [w.grad for w in weights], [self.state[w]["velocity"] for w in weights]
+            torch._foreach_lerp_(velocities, gradients, 1 - group["momentum"])
+            ahead = torch._foreach_lerp(gradients, velocities, group["momentum"])
+            updates = orthogonalise([direction.flatten(1) for direction in ahead])
+            scales = group["lr"] / (torch.stack(torch._foreach_norm(updates)) + 1e-12)
+            for weight, update, scale in zip(weights, updates, scales, strict=True):
+                weight.addcmul_(update.reshape(weight.shape), scale, value=-(weight.numel() ** 0.5))
 
 
-def orthogonalise(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, run on the small Gram matrix so that the wide one is multiplied only twice."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
-    gram = matrix @ matrix.T
-    total = identity = torch.eye(len(gram), device=gram.device)
-    for _ in range(5):
-        factor = torch.addmm(3.4445 * identity - 4.7750 * gram, gram, gram, alpha=2.0315)
-        total, gram = factor @ total, factor @ gram @ factor
-    return total @ matrix
+def orthogonalise(matrices: list[Tensor]) -> list[Tensor]:
+    """Five Newton-Schulz steps, run on the small Gram matrices, all of one size at once."""
+    wide = [matrix.T if matrix.shape[0] > matrix.shape[1] else matrix for matrix in matrices]
+    results = {}
+    for size in {len(matrix) for matrix in wide}:
+        members = [index for index, matrix in enumerate(wide) if len(matrix) == size]
+        gram = torch.stack([wide[index] @ wide[index].T for index in members])
+        squares = gram.diagonal(0, 1, 2).sum(1)[:, None, None] + 1e-24
+        identity = torch.eye(size, device=gram.device)
+        gram, total, linear = gram / squares, identity * squares.rsqrt(), 3.4445 * identity
+        for _ in range(5):
+            factor = torch.baddbmm(linear.add(gram, alpha=-4.7750), gram, gram, alpha=2.0315)
+            total, gram = factor @ total, factor @ gram @ factor
+        for index, own in zip(members, total, strict=True):
+            results[index] = own @ wide[index] if wide[index] is matrices[index] else matrices[index] @ own.T
+    return [results[index] for index in range(len(matrices))]
 
 
 def adam(parameters: Iterable[Tensor], rate: float, momentum: float = 0.0) -> Adam:

@@ -11,6 +11,12 @@ from torch.optim import Optimizer
 
 from gan_kit.hub import HubModel
 
+Batch = dict[str, Any]  # tensors, and flags that say which parts of a step are due
+
+
+def moved(batch: Batch, device: torch.device | str) -> Batch:
+    return {name: part.to(device) if isinstance(part, Tensor) else part for name, part in batch.items()}
+
 
 @dataclass
 class Update:
@@ -51,9 +57,19 @@ class Stage(nn.Module):
         """The schedule. It may not depend on `steps`, so that extending a run equals having asked for more."""
         return 1.0
 
-    def updates(self, step: int) -> Iterator[Update]:
-        """One step. The loop applies each update before it asks for the next."""
+    def draw(self, step: int) -> Batch:
+        """The host's part of a step: its data, and all that depends on its number."""
         raise NotImplementedError
+
+    def updates(self, batch: Batch) -> Iterator[Update]:
+        """The device's part. The loop applies each update before it asks for the next.
+
+        A GPU replays a recording of it, so it may neither read a value back nor use a tensor or a draw of the host.
+        """
+        raise NotImplementedError
+
+    def settle(self, step: int) -> None:
+        """What follows a step, and is not recorded: the running averages."""
 
     def preview(self) -> Image.Image:
         raise NotImplementedError
