@@ -216,3 +216,13 @@ def test_a_run_that_cannot_work_is_refused(labelled):
     ]:
         with pytest.raises(SystemExit, match=cause):
             main(["train", *arguments])
+
+
+def test_init_adds_blocks_that_first_change_nothing(labelled, editor):
+    train(labelled, "run", 1, "--init", editor, settings=["model.network.decoder_blocks=[2,1,3]"])  # only a warm-up
+    old, new, picture = ClsGAN.from_pretrained(editor), ClsGAN.from_pretrained("run/model"), torch.rand(1, 3, 32, 32)
+    push = torch.eye(1, len(old.attributes))
+    before, after = (model.generator.decode(model.generator.encode(picture), push).pictures for model in (old, new))
+    assert len(new.generator.levels[2].blocks) == 3 and after.allclose(before, atol=1e-5)
+    with pytest.raises(SystemExit, match="fixed by --init"):
+        train(labelled, "other", 1, "--init", "run/model", settings=["model.network.decoder_blocks=[1,1,1]"])

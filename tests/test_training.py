@@ -24,6 +24,7 @@ from bc_gan.training.matcher import MatcherStage
 from bc_gan.training.presets import PRESETS
 from bc_gan.training.stylegan_adversarial import AdversarialStage
 from bc_gan.training.stylegan_anchored import AnchoredStage
+from bc_gan.training.widening import widened
 from gan_kit.settings import override
 
 ROOT = Path(__file__).parents[1]
@@ -237,3 +238,15 @@ def test_eq6_weighs_its_terms(trained, prepared):
         terms.append(update.losses)
     ratios = {name: (terms[1][name] / terms[0][name]).item() for name in terms[0]}
     assert ratios == pytest.approx({"adversarial": 1, "diversity": 2, "compatibility": 3, "variety": 1})
+
+
+def test_init_widens_a_stylegan_that_first_draws_as_before_and_then_uses_its_new_channels(prepared, trained):
+    old, wider = BCGAN.from_pretrained(trained / "model"), ["model.stylegan.widths=[32,30,28]"]
+    new = widened(old.stylegan, replace(old.config.stylegan, widths=(32, 30, 28)))
+    noise = old.draw_noise(range(4))
+    torch.testing.assert_close(new(*noise), old.stylegan(*noise), atol=1e-4, rtol=0)
+    train(prepared, "run", 3, "--init", trained / "model", settings=wider)
+    assert BCGAN.from_pretrained("run/model").stylegan.synthesis.convs[2].weight[:20, 20:].any()
+    for widths, flag in (("[32,20,20]", "--init"), ("[40,24,20]", "--init"), ("[32,30,28]", "--stylegan")):
+        with pytest.raises(SystemExit, match=f"fixed by {flag}"):
+            train(prepared, "other", 1, flag, trained / "model", settings=[f"model.stylegan.widths={widths}"])

@@ -25,5 +25,5 @@ def widened(old: StyleGAN, config: StyleGANConfig) -> StyleGAN:
             outputs, inputs = before.get_parameter("weight").shape[:2]
             layer.weight[:outputs, inputs:] = 0
             if isinstance(layer, ToRGB):  # it divides by the root of its width
-                layer.weight *= (layer.weight.shape[1] / inputs) ** 0.5
+                layer.weight.mul_((layer.weight.shape[1] / inputs) ** 0.5)
     return new
