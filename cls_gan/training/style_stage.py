@@ -15,7 +15,7 @@ from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.style_bank import MOTIFS, Style, StyleBank
 from cls_gan.training.style_critic import StyleCritic
 from cls_gan.training.style_measures import StyleMeasures, blot_loss, fringe, grain, shape_loss
-from cls_gan.training.style_reader import StyleReader
+from cls_gan.training.style_reader import SIZE, StyleReader
 from cls_gan.training.window_losses import chequer_loss, estimate_loss, range_loss
 from gan_kit.arguments import name_key
 from gan_kit.training.optimizers import muon_and_adam
@@ -69,7 +69,8 @@ class StyleStage(EditStage):
     def begin(self) -> None:
         own, domains = self.recipe.styles, torch.arange(len(self.members))
         mixed = self._squares(each := domains.repeat(own.squares * 3 // 4), own.side)
-        self.reader.fit(mixed, each)
+        glimpses = (self._glimpses(self._squares(part, self.recipe.crop)) for part in each.split(MOTIFS))
+        self.reader.fit(torch.cat([*glimpses]), each)
         if self.critic:
             self.critic.adapt(mixed[: 4 * MOTIFS])
         self.measures.adapt(mixed[: 2 * MOTIFS])
@@ -114,8 +115,7 @@ class StyleStage(EditStage):
         own = self.recipe.styles
         part = Views(self.recipe.crop, own.side, torch.full_like(wanted, own.side, dtype=torch.float), mirror=False)
         fakes, sources = part(made), part(given)
-        taught = fakes.mean(1, keepdim=True).lerp(fakes, 1 - (1 - HUE_SHARE) * self.art[wanted])
-        shown = taught + (fakes.clamp(-1, 1) - taught).detach()
+        shown = self._shown(fakes, wanted, HUE_SHARE)
         maps = self.measures.features(shown)
         ours, theirs = Style.of(shown, maps, self.measures), self.bank.targets(sources, domains, wanted)
         levels = zip(TRAIT_WEIGHTS, ours.traits, theirs.traits, strict=True)
@@ -132,8 +132,18 @@ class StyleStage(EditStage):
         }
         if self.recipe.class_weight:
             targets = torch.eye(len(self.art), device=self.device)[wanted]
-            losses["labels"] = self.recipe.class_weight * self.reader(shown, targets)
+            losses["labels"] = self.recipe.class_weight * self.reader(self._glimpses(self._shown(made, wanted, 0.0)), targets)
         return losses
+
+    def _shown(self, fakes: Tensor, wanted: Tensor, hue_share: float) -> Tensor:
+        """The edits in range. On the way to art, only that share of the gradient of their hues passes."""
+        taught = fakes.mean(1, keepdim=True).lerp(fakes, 1 - (1 - hue_share) * self.art[wanted])
+        return taught + (fakes.clamp(-1, 1) - taught).detach()
+
+    def _glimpses(self, squares: Tensor) -> Tensor:
+        """Parts at random scales, for the classifier: at one scale, stray marks would fool it."""
+        crop, side = self.recipe.crop, self.recipe.styles.side
+        return Views(crop, SIZE, side * (crop / side) ** torch.rand(len(squares), device=squares.device))(squares)
 
     def _restraints(self, fakes: Tensor, sources: Tensor, domains: Tensor, wanted: Tensor) -> dict[str, Tensor]:
         own, change = self.recipe.styles, F.avg_pool2d((fakes - sources).mean(1), 8)
