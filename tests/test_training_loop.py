@@ -46,10 +46,10 @@ EVERY_METHOD = [
     pytest.param(editing, "domains", editing.STYLES, id="styles"),
 ]
 TOKENS = ["recipe.windows.transformer=test_vit", "recipe.windows.transformer_size=32"]
-WITH_A_TRANSFORMER = [
+WITH_EXTRA_PARTS = [
     pytest.param(matching, "prepared", ["stylegan.transformer=test_vit", "stylegan.transformer_size=32"], id="outfits"),
     pytest.param(editing, "labelled", [*TOKENS, "recipe.windows.reading_weight=0.3"], id="faces"),
-    pytest.param(editing, "domains", [*TOKENS, *editing.STYLES, "recipe.styles.critic_weight=1"], id="art"),
+    pytest.param(editing, "domains", [*editing.STYLES, "recipe.styles.patch_weight=1"], id="art"),
 ]
 
 
@@ -79,7 +79,7 @@ class Recording(TorchDispatchMode):
         return result
 
 
-@pytest.mark.parametrize(("package", "data", "settings"), [*EVERY_METHOD, *WITH_A_TRANSFORMER])
+@pytest.mark.parametrize(("package", "data", "settings"), [*EVERY_METHOD, *WITH_EXTRA_PARTS])
 def test_steps_of_one_kind_are_the_same_work_and_leave_the_host_out(monkeypatch, request, package, data, settings):
     """The meta device stands in for a GPU: it has no values to read."""
     phases = set()
@@ -99,7 +99,7 @@ def test_steps_of_one_kind_are_the_same_work_and_leave_the_host_out(monkeypatch,
 
     monkeypatch.setattr(Trainer, "train", train_and_try)
     package.train(request.getfixturevalue(data), "run", 1, settings=settings)
-    assert ("critic" in phases or settings == editing.STYLES) and phases & {"generator", "encoder"}
+    assert ("critic" in phases or data == "domains") and phases & {"generator", "encoder"}
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -38,7 +38,7 @@ def preset_for(name: str, subject: Subject, attributes: Attributes, photos: int)
     if name == "tiny":
         windows = WindowRecipe(backbone="test_resnet", side=32, attribute_rate=0.03)
         styles = StyleRecipe(
-            "test_resnet", "test_resnet", "untrained", (2, 5), side=24, squares=16, attribute_rate=0.03
+            "test_resnet", "test_resnet", "untrained", (2, 5), side=24, squares=16, patches=64, attribute_rate=0.03
         )
         recipe = Recipe(steps=4, batch=4, crop=32, critic_warmup=1, critic_widths=(8, 8, 8))
         recipe = replace(recipe, windows=windows, styles=styles)

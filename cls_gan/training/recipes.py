@@ -55,8 +55,8 @@ class StyleRecipe:
     home_domain: str = "photo"  # if there is a domain of this name, most edits start or end there
     hard: tuple[str, ...] = ("ukiyoe",)  # practised twice as often
     attribute_rate: float = 0.01  # E_a's
-    critic_weight: float = 0.0  # above 0, the critic of `windows` joins in, with that method's settings
-    trait_weight: float = 1.0
+    patches: int = 4096  # that are kept of each domain, on each of two grids
+    patch_weight: float = 0.0
     texture_weight: float = 0.6
     content_weight: float = 1.4  # the backbone's deepest features stay, and so do the shapes
     light_weight: float = 1.4  # the mean lightness becomes the domain's

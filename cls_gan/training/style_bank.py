@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from cls_gan.training.style_measures import OUTLINE_WEIGHTS, StyleMeasures, fringe, grain, outline
+from cls_gan.training.style_measures import OUTLINE_WEIGHTS, Maps, StyleMeasures, fringe, grain, outline
 
 MOTIFS, MEMBERS = 32, 10  # a domain has so many motifs, each the mean of so many like squares
 BLENDED = 3  # motifs in a target
@@ -23,8 +23,8 @@ class Style(NamedTuple):
     covariances: list[Tensor]
 
     @classmethod
-    def of(cls, pictures: Tensor, maps: list[Tensor], measures: StyleMeasures) -> "Style":
-        return cls(pictures.mean((2, 3)), measures.traits(maps), *measures.textures(pictures))
+    def of(cls, pictures: Tensor, maps: Maps) -> "Style":
+        return cls(pictures.mean((2, 3)), StyleMeasures.traits(maps), *StyleMeasures.textures(maps))
 
     def parts(self) -> list[Tensor]:
         return [self.colour, *self.traits, *self.means, *self.covariances]
@@ -42,7 +42,7 @@ class StyleBank(nn.Module):
     def __init__(self, domains: int, measures: StyleMeasures) -> None:
         super().__init__()
         blank = torch.zeros(1, 3, 32, 32)
-        style = Style.of(blank, measures.features(blank), measures)
+        style = Style.of(blank, measures(blank))
         self.sizes, self.levels = [part.shape[1] for part in style.parts()], (len(style.traits), len(style.means))
         self.register_buffer("outlines", torch.zeros(domains, 2, len(OUTLINE_WEIGHTS)))
         self.register_buffer("keys", torch.zeros(domains, MOTIFS, len(OUTLINE_WEIGHTS)))
@@ -87,4 +87,4 @@ class StyleBank(nn.Module):
     @staticmethod
     def _styles(squares: Tensor, measures: StyleMeasures) -> Tensor:
         batches = squares.split(READ_AT_ONCE)
-        return torch.cat([torch.cat(Style.of(x, measures.features(x), measures).parts(), 1) for x in batches])
+        return torch.cat([torch.cat(Style.of(x, measures(x)).parts(), 1) for x in batches])

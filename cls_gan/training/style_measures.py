@@ -1,6 +1,7 @@
 """What the method `styles` measures in a picture."""
 
 import math
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -15,6 +16,12 @@ GROUP = 128  # covariances are taken within groups of so many channels, which ke
 DAMPING = 0.2  # of a level's mean variance: a channel that seldom fires is not blown up
 FAINT_HUE = 0.05
 OUTLINE_WEIGHTS = (0.9, 0.9, 0.7, 0.8, 0.3, 0.3, 2.2, 0.8)
+
+
+class Maps(NamedTuple):
+    traits: list[Tensor]  # the ResNet's, whitened
+    textures: list[Tensor]  # VGG's, scaled
+    content: Tensor  # the ResNet's deepest, as it is
 
 
 class StyleMeasures(nn.Module):
@@ -35,16 +42,24 @@ class StyleMeasures(nn.Module):
             variances = level.var((0, 2, 3))
             scale.copy_((variances + DAMPING * variances.mean() + 1e-12).rsqrt()[:, None, None])
 
-    def traits(self, maps: list[Tensor]) -> list[Tensor]:
-        """For each of the ResNet's `maps`, the channels' means and spreads."""
-        moments = (torch.var_mean(w(level).float(), (2, 3)) for w, level in zip(self.whiten, maps, strict=True))
+    def forward(self, pictures: Tensor) -> Maps:
+        plain = self.features(pictures)
+        traits = [whiten(level) for whiten, level in zip(self.whiten, plain, strict=True)]
+        levels = zip(self.scales, self.layers.maps(pictures), strict=True)
+        return Maps(traits, [level * scale.to(level.dtype) for scale, level in levels], plain[-1])
+
+    @staticmethod
+    def traits(maps: Maps) -> list[Tensor]:
+        """For each of the ResNet's levels, the channels' means and spreads."""
+        moments = (torch.var_mean(level.float(), (2, 3)) for level in maps.traits)
         return [torch.cat([mean, (variance + 1e-3).sqrt()], 1) for variance, mean in moments]
 
-    def textures(self, pictures: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+    @staticmethod
+    def textures(maps: Maps) -> tuple[list[Tensor], list[Tensor]]:
         """For each of VGG's levels, the channels' means; and their covariances, flat."""
         means, covariances = [], []
-        for scale, level in zip(self.scales, self.layers.maps(pictures), strict=True):
-            x = (level * scale.to(level.dtype)).flatten(2)
+        for level in maps.textures:
+            x = level.flatten(2)
             means.append((mean := x.mean(2)).float())
             x = (x - mean[..., None]).unflatten(1, (-1, math.gcd(x.shape[1], GROUP))) / x.shape[2] ** 0.5
             covariances.append((x @ x.mT).float().flatten(1))

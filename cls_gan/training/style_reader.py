@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gan_kit.backbones import PooledFeatures
+from gan_kit.devices import fast_precision
 
 SIZE, READ_AT_ONCE = 98, 16
 RIDGE = 1e-3  # for each square
@@ -25,7 +26,8 @@ class StyleReader(nn.Module):
         self.register_buffer("weights", torch.zeros(width, domains))
 
     def fit(self, squares: Tensor, domains: Tensor) -> None:
-        x = F.normalize(torch.cat([self.features(part) for part in squares.split(READ_AT_ONCE)]))
+        with fast_precision(squares.device):
+            x = F.normalize(torch.cat([self.features(part) for part in squares.split(READ_AT_ONCE)]))
         x = x - self.centre.copy_(x.mean(0))
         gram = x.T @ x + RIDGE * len(x) * torch.eye(x.shape[1], device=x.device)
         self.weights.copy_(torch.linalg.solve(gram, x.T @ F.one_hot(domains).to(x)))

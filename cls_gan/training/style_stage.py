@@ -13,11 +13,12 @@ from torch.optim import Optimizer
 
 from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.style_bank import MOTIFS, Style, StyleBank
-from cls_gan.training.style_critic import StyleCritic
 from cls_gan.training.style_measures import StyleMeasures, blot_loss, fringe, grain, shape_loss
+from cls_gan.training.style_patches import PatchBank
 from cls_gan.training.style_reader import SIZE, StyleReader
 from cls_gan.training.window_losses import chequer_loss, estimate_loss, range_loss
 from gan_kit.arguments import name_key
+from gan_kit.devices import fast_precision
 from gan_kit.training.optimizers import muon_and_adam
 from gan_kit.training.stage import Batch, Update
 from gan_kit.training.views import Views
@@ -44,7 +45,7 @@ class StyleStage(EditStage):
         self.measures = StyleMeasures(own)
         self.bank = StyleBank(count, self.measures)
         self.reader = StyleReader(own.reader, count)
-        self.critic = StyleCritic(self.recipe, count) if own.critic_weight else None
+        self.patches = PatchBank(count, own.patches, self.measures) if own.patch_weight else None
         self.members = [column.nonzero()[:, 0] for column in self.photos.labels.T]
         home = self.attributes.find(own.home_domain)
         art = torch.tensor([index != home for index in range(count)])
@@ -60,7 +61,7 @@ class StyleStage(EditStage):
         return {
             "generator": muon_and_adam(self.decoder(), self.recipe.rate, 0.8),
             "attributes": muon_and_adam(self.generator.attribute_encoder, self.recipe.styles.attribute_rate, 0.9),
-        } | ({"critic": self.critic.optimizers()} if self.critic else {})
+        }
 
     def rate_factor(self, phase: str, step: int) -> float:
         return super().rate_factor(phase, step) * min(1.0, (step + 1) / WARMUP)
@@ -71,11 +72,16 @@ class StyleStage(EditStage):
         mixed = self._squares(each := domains.repeat(own.squares * 3 // 4), own.side)
         glimpses = (self._glimpses(self._squares(part, self.recipe.crop)) for part in each.split(MOTIFS))
         self.reader.fit(torch.cat([*glimpses]), each)
-        if self.critic:
-            self.critic.adapt(mixed[: 4 * MOTIFS])
         self.measures.adapt(mixed[: 2 * MOTIFS])
+        with fast_precision(self.device):
+            self._study(mixed)
+
+    def _study(self, mixed: Tensor) -> None:
+        own = self.recipe.styles
+        if self.patches:
+            self.patches.study(mixed, self.measures)
         centre = self.bank.centre(mixed[: len(mixed) // 3], self.measures)
-        for domain in domains:
+        for domain in torch.arange(len(self.members)):
             squares = self._squares(domain.repeat(max(MOTIFS, own.squares)), own.side)
             hard = self.hard[domain] or not self.art[domain]
             self.bank.study(int(domain), squares, centre, self.measures, own.hard_contrast if hard else own.contrast)
@@ -83,13 +89,10 @@ class StyleStage(EditStage):
     def draw(self, step: int) -> Batch:
         pairs = torch.multinomial(self.shares.flatten(), self.recipe.batch, replacement=True)
         domains, wanted = pairs // len(self.members), pairs % len(self.members)
-        batch: Batch = {"domains": domains, "wanted": wanted, "sources": self._pixels(domains)}
-        if self.critic:
-            batch |= {"examples": self._pixels(wanted), "teach": step >= self.recipe.critic_warmup}
-        return batch
+        return {"domains": domains, "wanted": wanted, "sources": self._pixels(domains)}
 
     def updates(self, batch: Batch) -> Iterator[Update]:
-        recipe, own, count = self.recipe, self.recipe.styles, len(self.members)
+        recipe, count = self.recipe, len(self.members)
         sources = self.photos.jittered(batch["sources"], recipe.crop, round(WIDEST * recipe.crop))
         content, domains, wanted = self.generator.encode(sources, fresh_noise=True), batch["domains"], batch["wanted"]
         labels, targets = (torch.eye(count, device=self.device)[part] for part in (domains, wanted))
@@ -101,13 +104,6 @@ class StyleStage(EditStage):
         losses = self._style_losses(made, content[0], domains, wanted) | self._restraints(
             made, content[0], domains, wanted
         )
-        if self.critic:
-            examples = self.photos.jittered(batch["examples"], recipe.crop, round(WIDEST * recipe.crop))
-            seen = self.critic.look(examples, content[0], made)
-            yield Update("critic", self.critic.critic_losses(seen, labels, targets))
-            if not batch["teach"]:
-                return
-            losses |= {name: own.critic_weight * x for name, x in self.critic.edit_losses(seen, targets).items()}
         yield Update("generator", losses)
 
     def _style_losses(self, made: Tensor, given: Tensor, domains: Tensor, wanted: Tensor) -> dict[str, Tensor]:
@@ -116,23 +112,27 @@ class StyleStage(EditStage):
         part = Views(self.recipe.crop, own.side, torch.full_like(wanted, own.side, dtype=torch.float), mirror=False)
         fakes, sources = part(made), part(given)
         shown = self._shown(fakes, wanted, HUE_SHARE)
-        maps = self.measures.features(shown)
-        ours, theirs = Style.of(shown, maps, self.measures), self.bank.targets(sources, domains, wanted)
+        maps = self.measures(shown)
+        ours, theirs = Style.of(shown, maps), self.bank.targets(sources, domains, wanted)
         levels = zip(TRAIT_WEIGHTS, ours.traits, theirs.traits, strict=True)
         traits = [weight * (a - b).norm(dim=1) / a.shape[1] ** 0.5 for weight, a, b in levels]
         moments = zip(ours.means + ours.covariances, theirs.means + theirs.covariances, strict=True)
         textures = [(a - b).norm(dim=1) / (b.norm(dim=1) + 1e-3) for a, b in moments]
         light = (fakes.mean((1, 2, 3)) - theirs.colour.mean(1).lerp(sources.mean((1, 2, 3)), OWN_LIGHT)).abs().mean()
-        unlike = 1 - F.cosine_similarity(maps[-1].float(), self.measures.features(sources)[-1].float())
+        unlike = 1 - F.cosine_similarity(maps.content.float(), self.measures.features(sources)[-1].float())
         losses = {
-            "traits": own.trait_weight * torch.stack(traits).sum(0).mean(),
+            "traits": torch.stack(traits).sum(0).mean(),
             "textures": own.texture_weight * torch.stack(textures).sum(0).mean(),
             "light": own.light_weight * light,
             "content": own.content_weight * unlike.mean(),
         }
+        if self.patches:
+            losses["patches"] = own.patch_weight * self.patches(maps, self.measures(sources), wanted)
         if self.recipe.class_weight:
             targets = torch.eye(len(self.art), device=self.device)[wanted]
-            losses["labels"] = self.recipe.class_weight * self.reader(self._glimpses(self._shown(made, wanted, 0.0)), targets)
+            losses["labels"] = self.recipe.class_weight * self.reader(
+                self._glimpses(self._shown(made, wanted, 0.0)), targets
+            )
         return losses
 
     def _shown(self, fakes: Tensor, wanted: Tensor, hue_share: float) -> Tensor:
