@@ -54,7 +54,8 @@ def test_a_tiny_run_learns_to_put_on_a_hat_and_leaves_the_rest(editor):
 
 def test_styles_learns_each_domains_colour_and_strokes_and_keeps_the_shapes(domains):
     coloured_lines = ["recipe.styles.fringe_weight=0", "recipe.styles.blot_weight=0"]  # which these styles are made of
-    train(domains, "run", 300, settings=[*STYLES, *coloured_lines, "recipe.rate=0.02", "recipe.batch=8"])
+    strokes = ["model.network.decoder_widths=[24,24,24]", "recipe.styles.texture_weight=8"]  # the toy VGG is faint
+    train(domains, "run", 300, settings=[*STYLES, *coloured_lines, *strokes, "recipe.rate=0.02", "recipe.batch=8"])
     model, photo = ClsGAN.from_pretrained("run/model"), scene("photo", 99)
     across, down = (np.asarray(model.edit(photo, {name: 1}), float) for name in ("across", "down"))
     assert (across[..., 0] - across[..., 2]).mean() > 15 and (down[..., 2] - down[..., 0]).mean() > 15
