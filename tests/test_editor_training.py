@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,9 @@ def test_a_tiny_run_learns_to_put_on_a_hat_and_leaves_the_rest(editor):
     assert said["Red_Hat"] < 0.3 < 0.7 < said["Blue_Scarf"]
 
 
-def test_styles_learns_each_domains_colour_and_strokes_and_keeps_the_shapes(domains):
+def test_styles_learns_each_domains_colour_and_strokes_and_keeps_the_shapes(domains, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)  # so small a run can end elsewhere when its sums are taken in another order
     coloured_lines = ["recipe.styles.fringe_weight=0", "recipe.styles.blot_weight=0"]  # which these styles are made of
     strokes = ["model.network.decoder_widths=[24,24,24]", "recipe.styles.texture_weight=8"]  # the toy VGG is faint
     train(domains, "run", 300, settings=[*STYLES, *coloured_lines, *strokes, "recipe.rate=0.02", "recipe.batch=8"])
