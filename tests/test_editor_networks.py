@@ -74,3 +74,10 @@ def test_the_critics_slopes_and_their_penalty_are_autograds(size):
     torch.testing.assert_close(critic.slopes(pictures.detach(), 1), ours[:1])
     lessons = (torch.autograd.grad(torch.stack(x).norm(), weights, materialize_grads=True) for x in (ours, theirs))
     torch.testing.assert_close(*lessons)
+
+
+def test_the_paper_generators_quick_layers_equal_the_plain_ones():
+    generator = ClsGAN(ClsGANConfig(attributes(2), size=32, network=NetworkConfig("paper", *SHAPES["paper"]))).generator
+    output, norm, x = generator.output, generator.content_encoder[0][1], torch.randn(2, 4, 12, 20)
+    assert output(x).allclose(F.conv2d(x, output.weight, output.bias, padding=3), atol=1e-5)
+    assert norm(x).allclose(F.instance_norm(x), atol=1e-5)

@@ -1,21 +1,42 @@
 """The generator as published: two plain encoders, and Tr-resnet drawing the whole picture."""
 
 from itertools import pairwise
+from typing import cast
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cls_gan.networks.config import NetworkConfig, Shortcuts
 from cls_gan.networks.generator import Edited, Generator, LabelSlices, Mix
 
 
+class _InstanceNorm(nn.GroupNorm):
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.is_cpu and x.shape[2] * x.shape[3] < 1024:  # on such maps the channels-last kernel is ten times slower
+            return super().forward(x.contiguous()).contiguous(memory_format=torch.channels_last)
+        return super().forward(x)
+
+
+class _ToPicture(nn.Conv2d):
+    """A 7 x 7 convolution that draws 2 x 2 pixels at once, since three outputs leave most vector lanes idle."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__(inputs, 3, 7, 1, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        shifted = [F.pad(self.weight, (across, 1 - across, down, 1 - down)) for down in (0, 1) for across in (0, 1)]
+        biases = cast(Tensor, self.bias).repeat_interleave(4)
+        return F.pixel_shuffle(F.conv2d(x, torch.stack(shifted, 1).flatten(0, 1), biases, 2, 3), 2)
+
+
 def _encoder(widths: tuple[int, ...]) -> nn.Sequential:
     convolutions = [nn.Conv2d(3, widths[0], 7, 1, 3, bias=False)]
     convolutions += [nn.Conv2d(a, b, 4, 2, 1, bias=False) for a, b in pairwise(widths)]
-    # A group a channel is instance norm.
-    return nn.Sequential(
-        *(nn.Sequential(c, nn.GroupNorm(c.out_channels, c.out_channels), nn.ReLU(True)) for c in convolutions)
-    )
+    return nn.Sequential(*(nn.Sequential(c, _InstanceNorm(c.out_channels), nn.ReLU(True)) for c in convolutions))
 
 
 def _normalised(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
@@ -54,7 +75,7 @@ class PaperGenerator(Generator):
         )
         if config.shortcuts == "weighted":
             self.beta = nn.Parameter(torch.rand(decoder[0], 1, 1))
-        self.output = nn.Conv2d(decoder[-1], 3, 7, 1, 3)
+        self.output = _ToPicture(decoder[-1])
 
     def encode(self, pictures: Tensor, fresh_noise: bool = False) -> list[Tensor]:
         skip = self.content_encoder[:-1](pictures.contiguous(memory_format=torch.channels_last))
