@@ -25,6 +25,13 @@ SYNONYMS = {
     "open mouth": "Mouth_Slightly_Open",
     "pale": "Pale_Skin",
 }
+OPPOSITES = {
+    "beard": "No_Beard",
+    "old": "Young",
+    "female": "Male",
+    "mouthclosed": "Mouth_Slightly_Open",
+    "closedmouth": "Mouth_Slightly_Open",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,14 @@ class Attributes:
         except ValueError:
             return None
 
+    def opposite(self, name: str) -> int | None:
+        """For a word such as beard, which is no attribute itself, the one that it denies."""
+        denied = OPPOSITES.get(name_key(str(name))) if self.find(name) is None else None
+        return self.find(denied) if denied else None
+
+    def knows(self, name: str) -> bool:
+        return self.find(name) is not None or self.opposite(name) is not None
+
     def rivals(self, device: torch.device | str = "cpu") -> Tensor:
         """(n, n), true where two attributes rule each other out."""
         return _rivals(self.names, (self.names,) if self.domains else self.exclusive, device).clone()
@@ -73,14 +88,16 @@ class Attributes:
             raise ValueError(f"edits map names to values, such as {{{self.names[0]!r}: 1}}; got {edits!r}")
         wishes = torch.full((len(self.names),), torch.nan)
         for name, value in edits.items():
-            index = self.index(name)
+            denied = self.opposite(name)
+            index = self.index(name) if denied is None else denied
             if not isinstance(value, Real) or not LOWEST <= float(value) <= HIGHEST:
                 raise ValueError(
                     f"{name} takes a number from {LOWEST:g} to {HIGHEST:g} (0 absent, 1 present), not {value!r}"
                 )
-            if not wishes[index].isnan() and wishes[index] != float(value):
+            wish = float(value) if denied is None else 1 - float(value)
+            if not wishes[index].isnan() and wishes[index] != wish:
                 raise ValueError(f"{self.names[index]} is given two different values")
-            wishes[index] = float(value)
+            wishes[index] = wish
         if clashes := (self.rivals() & (wishes > 0.5).outer(wishes > 0.5)).nonzero().tolist():
             first, second = (self.names[index] for index in clashes[0])
             raise ValueError(f"{first} and {second} rule each other out: ask for one, or for at most 0.5 of each")

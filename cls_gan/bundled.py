@@ -11,11 +11,15 @@ BUNDLED = ("celeba", "seasons", "paintings")
 
 
 def bundled_for(names: Sequence[str]) -> str:
-    """The first bundled model that has the first of these attributes."""
-    choices = []
-    for model in BUNDLED:
-        attributes = from_plain(ClsGANConfig, read_config(ClsGAN.locate(model))["config"]).attributes
-        if not names or attributes.find(names[0]) is not None:
-            return model
-        choices.append(f"{', '.join(attributes.names)} ({model})")
-    raise ValueError(f"unknown attribute {names[0]!r}; choose from {'; '.join(choices)}")
+    """The bundled model that has all of these attributes."""
+    models = {m: from_plain(ClsGANConfig, read_config(ClsGAN.locate(m))["config"]).attributes for m in BUNDLED}
+    owners: dict[str, str] = {}
+    for name in names:
+        if not (owner := next((model for model, attributes in models.items() if attributes.knows(name)), None)):
+            choices = "; ".join(f"{', '.join(attributes.names)} ({model})" for model, attributes in models.items())
+            raise ValueError(f"unknown attribute {name!r}; choose from {choices}")
+        owners.setdefault(owner, name)
+    if len(owners) > 1:
+        parts = " and ".join(f"{name} is in {model}" for model, name in owners.items())
+        raise ValueError(f"one edit uses one model, but {parts}: make one edit, then edit its result")
+    return next(iter(owners), BUNDLED[0])

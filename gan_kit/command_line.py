@@ -4,6 +4,7 @@ import json
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import metadata
 from typing import Any, Protocol
 
 import tyro
@@ -22,6 +23,9 @@ def run_command(
     commands: type[Command] | dict[str, type[Command]], args: Sequence[str] | None = None, **about: Any
 ) -> None:
     """Parse the arguments into one command, or into one of several by name, and run it."""
+    if list(sys.argv[1:] if args is None else args) == ["--version"]:
+        print(f"Makeover {metadata.version('makeover')}")
+        return
     style = (tyro.conf.FlagCreatePairsOff,)
     try:
         with warnings.catch_warnings():

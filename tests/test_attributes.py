@@ -30,10 +30,17 @@ def test_everyday_names():
     assert [PAINTERS.index(name) for name in ("Cézanne", "Van Gogh")] == [0, 2]
 
 
+def test_an_opposite_counts_down_unless_the_model_has_that_name():
+    assert difference(FACES, {"Beard": 1, "old": 0.75}, No_Beard=1, Young=1) == {"No_Beard": -1, "Young": -0.75}
+    assert difference(Attributes(("Old", "Young")), {"old": 1}) == {"Old": 1}
+    assert FACES.knows("mouth closed") and FACES.find("beard") is None and not PAINTERS.knows("beard")
+
+
 @pytest.mark.parametrize(
     ("edits", "cause"),
     [
-        ({"beard": 1}, "unknown attribute 'beard'; choose from Bald, Bangs"),
+        ({"beard": 1, "No_Beard": 1}, "two different values"),
+        ({"wig": 1}, "unknown attribute 'wig'; choose from Bald, Bangs"),
         ({"Bangs": 2.5}, "from -1 to 2"),
         ({"Bangs": float("nan")}, "from -1 to 2"),
         ({"Bangs": "yes"}, "takes a number"),

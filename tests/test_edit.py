@@ -182,6 +182,7 @@ def test_the_command_line(model, capsys):
     for arguments, cause in (
         (["--add", "wig"], r"unknown attribute 'wig'; choose from Bald.*winter.*monet"),
         (["--add", "bangs", "--remove", "bangs"], "two different values"),
+        (["--add", "beard", "--add", "winter"], "beard is in celeba and winter is in seasons"),
         (["--set", "bangs"], "NAME=VALUE"),
         (["--add", "bangs", "-o", "out.txt"], "cannot write"),
         ([], "say what to change"),

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,7 @@ from cls_gan.examples import PORTRAIT
 assert all("site" in Path(path).parts for path in (PORTRAIT, example_paths("upper")[0], gan_kit.web.__file__))
 assert {path.name for path in Path("site").iterdir() if "." not in path.name} == {"bc_gan", "bin", "cls_gan", "gan_kit"}
 commands = {entry.name: entry.load() for entry in distribution("makeover").entry_points}
+commands["cls-gan"](["--version"])
 commands["bc-gan"](["match", str(example_paths("lower")[0]), "-n", "2"])
 commands["cls-gan"](["edit", str(PORTRAIT), "--add", "bangs"])
 assert len(list(Path("out").iterdir())) == 4
@@ -61,4 +63,5 @@ def test_both_jobs_and_both_apps_run_from_an_install(source):
     subprocess.run(
         [*pip, "install", *offline, "--no-compile", "--no-cache-dir", "--target", "site", wanted], check=True
     )
-    subprocess.run([sys.executable, "-c", AS_A_USER], check=True)
+    said = subprocess.check_output([sys.executable, "-c", AS_A_USER], text=True)
+    assert said.startswith(f"Makeover {tomllib.loads((ROOT / 'pyproject.toml').read_text())['project']['version']}\n")

@@ -38,7 +38,7 @@ def build(models: Mapping[str, ClsGAN]) -> gr.Blocks:
     def pick(names: list[str], model: str) -> ClsGAN:
         if model and model not in models:
             raise ValueError(f"unknown model {model!r}; choose from {', '.join(models)}")
-        fitting = [each for each in models.values() if names and each.config.attributes.find(names[0]) is not None]
+        fitting = [each for each in models.values() if names and each.config.attributes.knows(names[0])]
         return models[model] if model else (fitting or list(models.values()))[0]
 
     @sentences
