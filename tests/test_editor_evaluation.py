@@ -10,8 +10,11 @@ from synthetic import FEATURES, face
 from test_editor_training import QUICK_JUDGES, flags
 
 from cls_gan.alignment import CELEBA_CROP
+from cls_gan.attributes import Attributes
 from cls_gan.cli import main
 from cls_gan.cli_evaluation import ABLATIONS
+from cls_gan.evaluation.exam import Exam
+from cls_gan.model import ClsGAN
 
 
 @pytest.fixture
@@ -36,6 +39,20 @@ def test_evaluate_tells_a_trained_model_from_one_that_changes_nothing(evaluate):
     counts = real["protocol"]["counts"]
     assert counts["fid_test_resnet"] == len(FEATURES) * counts["kid_test_resnet_x1000"]
     assert evaluate("--realism-edits", "7")["protocol"]["counts"]["fid_test_resnet"] == 7
+
+
+def test_faces_are_grouped_by_their_cheeks_and_their_labels(editor, labelled, evaluate):
+    exam = Exam(str(labelled), ClsGAN.from_pretrained(editor).config, "test", 10, None, 2)
+    exam.pixels[2], exam.pixels[3] = 255, 0  # the rest of the picture does not count
+    exam.pixels[2, 16:22, 10:22], exam.pixels[3, 16:22, 10:22] = 0, 255
+    exam.attributes = Attributes(("Male", *exam.attributes.names[1:]))
+    groups = {name: members.nonzero()[:, 0].tolist() for name, members in exam.groups().items()}
+    assert groups.keys() == {"darkest", "lightest", "male", "female"}
+    assert (groups["darkest"], groups["lightest"]) == ([2], [3])
+    assert groups["male"] == exam.labels[:, 0].nonzero()[:, 0].tolist()
+    assert sorted(groups["male"] + groups["female"]) == list(range(len(exam.pixels)))
+    idle = evaluate("--gain", "1e-6")
+    assert idle["drift_among_darkest"] == 0 and idle["accuracy_among_lightest"] < 0.2
 
 
 def test_other_methods_get_requests_and_their_folders_are_scored(evaluate):

@@ -85,6 +85,9 @@ class Evaluation:
         weights = len(hits) / (tried.sum(0).clamp(min=1) * tried.any(0).sum())  # so that each attribute counts the same
         samples = {"edit_accuracy": (hits * weights).nansum(1), "drift": _known(torch.stack(drift))}
         samples["edit_ssim"] = torch.cat(kept)
+        for group, members in exam.groups().items():
+            samples[f"accuracy_among_{group}"] = _known(hits[members].nanmean(1))
+            samples[f"drift_among_{group}"] = _known(torch.stack(drift)[members])
         return samples | {f"edit_accuracy_{name}": _known(hits[:, i]) for i, name in enumerate(names)}
 
     def _strengths(self, editor: ModelEditor) -> Samples:

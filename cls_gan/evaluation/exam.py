@@ -16,6 +16,9 @@ from gan_kit.arguments import whole_number
 from gan_kit.evaluation.exchange import input_name, write_pictures
 
 UNCHANGED = "reconstruction"
+PEOPLE = {"Male": ("male", "female"), "Young": ("young", "old")}  # what to call those with the label, and those without
+CHEEKS = (0.52, 0.64), (0.34, 0.66)  # their rows and columns in an aligned face, as shares of its side
+SKIN_SHARE = 0.1
 
 
 class Exam:
@@ -47,6 +50,18 @@ class Exam:
         labels = self.labels[index]
         possible = (~labels).nonzero()[:, 0] if self.attributes.domains else torch.arange(len(labels))
         return possible[(start + torch.arange(min(count, len(possible)))) % len(possible)]
+
+    def groups(self) -> dict[str, Tensor]:
+        """Which faces are of each kind of people: by their labels, and by how light their cheeks are in the photo."""
+        if self.training.subject != "faces":
+            return {}
+        rows, columns = (slice(*(round(share * self.size) for share in span)) for span in CHEEKS)
+        light = torch.from_numpy(self.pixels[:, rows, columns].mean(3)).flatten(1).median(1).values
+        groups = {"darkest": light <= light.quantile(SKIN_SHARE), "lightest": light >= light.quantile(1 - SKIN_SHARE)}
+        for attribute, (having, lacking) in PEOPLE.items():
+            if (column := self.attributes.find(attribute)) is not None:
+                groups |= {having: self.labels[:, column], lacking: ~self.labels[:, column]}
+        return groups
 
     def needed(self) -> Iterator[tuple[int, int]]:
         """Every photo and attribute that any figure asks for."""
