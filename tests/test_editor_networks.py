@@ -81,3 +81,5 @@ def test_the_paper_generators_quick_layers_equal_the_plain_ones():
     output, norm, x = generator.output, generator.content_encoder[0][1], torch.randn(2, 4, 12, 20)
     assert output(x).allclose(F.conv2d(x, output.weight, output.bias, padding=3), atol=1e-5)
     assert norm(x).allclose(F.instance_norm(x), atol=1e-5)
+    doubling, x = generator.decoder[0][0].branch[0][0], torch.randn(2, 8 + 2, 3, 5)
+    assert doubling(x).allclose(F.conv_transpose2d(x, doubling.weight, doubling.bias, 2, 1), atol=1e-5)

@@ -21,6 +21,16 @@ class _InstanceNorm(nn.GroupNorm):
         return super().forward(x)
 
 
+class _Doubling(nn.ConvTranspose2d):
+    """A CPU takes twice as long unless the input channels fill its vectors, and with the label they do not."""
+
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        if not (missing := -self.in_channels % 16):
+            return super().forward(x)
+        weight = F.pad(self.weight.to(x.dtype), (0, 0, 0, 0, 0, 0, 0, missing))
+        return F.conv_transpose2d(F.pad(x, (0, 0, 0, 0, 0, missing)), weight, self.bias, self.stride, self.padding)
+
+
 class _ToPicture(nn.Conv2d):
     """A 7 x 7 convolution that draws 2 x 2 pixels at once, since three outputs leave most vector lanes idle."""
 
@@ -49,10 +59,10 @@ class _Block(nn.Module):
 
     def __init__(self, inputs: int, width: int, up: bool, shortcuts: Shortcuts) -> None:
         super().__init__()
-        first = nn.ConvTranspose2d(inputs, width, 4, 2, 1) if up else nn.Conv2d(inputs, width, 3, 1, 1)
+        first = _Doubling(inputs, width, 4, 2, 1) if up else nn.Conv2d(inputs, width, 3, 1, 1)
         self.branch = nn.Sequential(_normalised(first), nn.ReLU(True), _normalised(nn.Conv2d(width, width, 3, 1, 1)))
         resized = up and shortcuts != "none"
-        self.shortcut = _normalised(nn.ConvTranspose2d(inputs, width, 2, 2)) if resized else nn.Identity()
+        self.shortcut = _normalised(_Doubling(inputs, width, 2, 2)) if resized else nn.Identity()
         self.mix = Mix(width, shortcuts)
 
     def forward(self, x: Tensor) -> Tensor:
