@@ -14,6 +14,7 @@ from gan_kit.arguments import name_index, name_key
 Edits = Mapping[str, float]
 
 LOWEST, HIGHEST = -1.0, 2.0
+HOME = "photo"  # among domains, the one that is no style
 SYNONYMS = {
     "glasses": "Eyeglasses",
     "fringe": "Bangs",
@@ -112,6 +113,18 @@ class Attributes:
             return asked - asked.sum(1, keepdim=True) * share / share.sum(1, keepdim=True).clamp(min=1e-12)
         raised = (asked / (1 - estimates).clamp(min=1e-6)).clamp(0, 1)
         return asked - free * estimates * (raised[:, :, None] * self.rivals(raised.device)).amax(1)
+
+    def push(self, wishes: Tensor, estimates: Tensor) -> Tensor:
+        """`difference`, where a season or painter that is asked for is taken to be absent.
+
+        Else an edit would do nothing to a photo that E_a misreads, and a season is hard to tell.
+        """
+        if self.domains:
+            doubt = (2 * wishes - 1).clamp(0, 1).nan_to_num(0.0) * wishes.isnan().any(1, keepdim=True)
+            if (home := self.find(HOME)) is not None:
+                doubt[:, home] = 0
+            estimates = estimates * (1 - doubt)
+        return self.difference(wishes, estimates)
 
     def in_turn(self, difference: Tensor) -> list[Tensor]:
         """One difference label as parts that sum to it: an attribute with its rivals in each, in the names' order."""

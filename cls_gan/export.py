@@ -21,7 +21,7 @@ class _Graph(nn.Module):
     def forward(self, crops: Tensor, wishes: Tensor) -> tuple[Tensor, Tensor]:
         attributes, content = self.config.attributes, self.generator.encode(crops)
         estimates = attributes.probabilities(self.generator.attribute_logits(content))
-        difference = self.config.gain * attributes.difference(wishes, estimates)
+        difference = self.config.gain * attributes.push(wishes, estimates)
         return self.generator.decode(content, difference).pictures.clamp(-1, 1), estimates
 
 

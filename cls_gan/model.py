@@ -94,7 +94,7 @@ class ClsGAN(HubModel):
             picture = site.picture.to(self.device)
             with fast_precision(self.device):
                 content, estimates = self._encode(picture)
-            differences = (self.config.gain * attributes.difference(wishes, estimates.cpu())).to(self.device)
+            differences = (self.config.gain * attributes.push(wishes, estimates.cpu())).to(self.device)
             batch = max(1, BATCH_PIXELS // picture[0, 0].numel())
             for start in range(0, len(results), batch):
                 with fast_precision(self.device):

@@ -69,6 +69,21 @@ def test_domains_always_sum_to_one():
     assert difference(PAINTERS, {"photo": 0}, **now) == {"photo": -0.6, "cezanne": 0.45, "vangogh": 0.15}
 
 
+def test_a_style_that_is_asked_for_is_given_also_to_a_photo_that_seems_to_have_it():
+    def push(edits, *estimates):
+        return PAINTERS.push(PAINTERS.wishes(edits)[None], torch.tensor([estimates]))[0].tolist()
+
+    misread = (0.9, 0.1, 0.0)
+    assert push({"cezanne": 1}, *misread) == pytest.approx([1, -1, 0], abs=1e-4)
+    assert push({"cezanne": 0}, *misread) == pytest.approx([-0.9, 0.9, 0], abs=1e-4)
+    sweep = torch.tensor([push({"cezanne": tenths / 10}, *misread)[0] for tenths in range(-10, 21)]).diff()
+    assert sweep.min() > 0 and sweep.max() < 0.3
+    assert push(dict(zip(PAINTERS.names, misread, strict=True)), *misread) == [0, 0, 0]
+    assert push({"photo": 1}, 0.0, 1.0, 0.0) == [0, 0, 0]
+    blond = FACES.wishes({"Blond_Hair": 1})[None]
+    assert not FACES.push(blond, blond.nan_to_num(0.0)).any()
+
+
 def test_a_flip_clears_rivals_only_when_it_switches_on():
     labels = torch.tensor([[name in ("No_Beard", "Bangs") for name in ATTRIBUTES]] * 3)
     which = torch.tensor([FACES.index(name) for name in ("Mustache", "No_Beard", "Bald")])

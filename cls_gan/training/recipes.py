@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from cls_gan.attributes import HOME
 from gan_kit.lpips import Network
 from gan_kit.settings import require_positive
 
@@ -18,7 +19,7 @@ class WindowRecipe:
     smallest: float = 0.45  # the least share of a picture's side that a window spans
     edits_per_photo: int = 2
     combined: float = 0.15  # the share of edits that flip two attributes
-    home_domain: str = "photo"  # if there is a domain of this name, half of the edits start from it
+    home_domain: str = HOME  # if there is a domain of this name, half of the edits start from it
     face_only: tuple[str, ...] = ("Male", "Young")  # these attributes may not change the hair or the ground
     see_through: tuple[str, ...] = ("Eyeglasses",)  # their examples are like the source within the region too
     hard: tuple[str, ...] = ("ukiyoe",)  # practised three times as often
