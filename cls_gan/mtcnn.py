@@ -26,7 +26,8 @@ LOOKS_AT_ONCE = 256
 @cache
 def _weights(name: Name) -> dict[str, Tensor]:
     path = distribution("facenet-pytorch").locate_file(f"facenet_pytorch/data/{name}.pt")
-    return dict(torch.load(str(path), "cpu", weights_only=True))
+    # A pickle older than `weights_only` reads. It is part of an installed package, so as trusted as an import.
+    return dict(torch.load(str(path), "cpu", weights_only=False))
 
 
 def run(name: Name, x: Tensor) -> list[Tensor]:

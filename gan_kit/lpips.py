@@ -95,5 +95,6 @@ def _calibration(network: str) -> list[Tensor]:
     if network == "untrained":
         return [torch.full((1, 8, 1, 1), 0.5) for _ in range(2)]
     path = distribution("lpips").locate_file(f"lpips/weights/v0.1/{network}.pth")
-    saved = torch.load(str(path), map_location="cpu", weights_only=True)
+    # A pickle older than `weights_only` reads. It is part of an installed package, so as trusted as an import.
+    saved = torch.load(str(path), map_location="cpu", weights_only=False)
     return [saved[f"lin{level}.model.1.weight"] for level in range(5)]

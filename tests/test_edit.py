@@ -118,10 +118,12 @@ def test_a_sweep_grows_and_equals_single_edits(model):
     assert psnr(frames[2], model.edit(PHOTO, {"Black_Hair": 0.8})) > 45
 
 
-def test_the_detector_agrees_with_the_package_whose_weights_it_uses():
+def test_the_detector_agrees_with_the_package_whose_weights_it_uses(monkeypatch):
     from facenet_pytorch import MTCNN
 
-    (box, marks), (boxes, _, points) = mtcnn.detect(PHOTO)[0], MTCNN().detect(PHOTO, landmarks=True)
+    box, marks = mtcnn.detect(PHOTO)[0]
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # or the package cannot read its own files
+    boxes, _, points = MTCNN().detect(PHOTO, landmarks=True)
     side = box[2] - box[0]
     assert np.abs(box - boxes[0]).max() < 0.08 * side and np.abs(marks - points[0]).max() < 0.04 * side
 

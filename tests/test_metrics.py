@@ -63,7 +63,9 @@ def test_lpips_equals_the_lpips_package(monkeypatch, kind):
     layers = our_lpips.alexnet().features if kind == "alex" else our_lpips.vgg.make_layers(our_lpips.vgg.cfgs["D"])
     whole = torch.nn.ModuleDict({"features": layers})
     monkeypatch.setattr(lpips.pretrained_networks.tv, {"alex": "alexnet", "vgg": "vgg16"}[kind], lambda **_: whole)
-    theirs = lpips.LPIPS(net=kind, verbose=False)
+    with monkeypatch.context() as theirs_only:
+        theirs_only.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # or the package cannot read its own files
+        theirs = lpips.LPIPS(net=kind, verbose=False)
     if kind == "alex":
         torch.save(whole.state_dict(), "weights")
         monkeypatch.setattr(our_lpips, "alexnet", lambda weights: deepcopy(whole).apply(zeroed))
