@@ -68,15 +68,9 @@ def domains(tmp_path_factory):
 def editor(labelled, tmp_path_factory):
     """The folder of a tiny ClsGAN that has learned them."""
     out = tmp_path_factory.mktemp("editor")
-    quick = [
-        "--steps",
-        "150",
-        "--set",
-        "recipe.batch=8",
-        "--set",
-        "recipe.rate=0.03",
-        "--set",
-        "recipe.critic_warmup=30",
-    ]
-    cls_gan(["train", "--data", str(labelled), "--out", str(out), "--preset", "tiny", *quick])
+    schedule = ["batch=8", "rate=0.02", "critic_warmup=30", "decay_from=150", "decay_until=320"]
+    bold = ["windows.stripe_weight=0", "windows.keep_weight=0.5", "windows.outside_weight=30"]  # for blocks of colour
+    sets = [word for setting in schedule + bold for word in ("--set", f"recipe.{setting}")]
+    run = ["--steps", "300", "--seed", "1"]  # from about one seed in five, the untrained critic never teaches the hat
+    cls_gan(["train", "--data", str(labelled), "--out", str(out), "--preset", "tiny", *run, *sets])
     return out / "model"
