@@ -19,6 +19,7 @@ from cls_gan.training.edits import EditSampler
 from cls_gan.training.paper_stage import PaperStage
 from cls_gan.training.presets import preset_for
 from cls_gan.training.recipes import WindowRecipe
+from cls_gan.training.window_losses import lattice_loss
 from cls_gan.training.window_stage import WindowStage
 from gan_kit.settings import override
 
@@ -51,6 +52,14 @@ def test_a_tiny_run_learns_to_put_on_a_hat_and_leaves_the_rest(editor):
     assert hat[0] - hat[2] > 60 and np.abs(scarf).max() < 15
     said = model.predict(face(["Blue_Scarf"], 501).crop(CELEBA_CROP), aligned=True)
     assert said["Red_Hat"] < 0.3 < 0.7 < said["Blue_Scarf"]
+
+
+def test_the_lattice_loss_sees_a_grid_and_spares_texture_and_tint():
+    draws = torch.Generator().manual_seed(0)
+    grid = torch.randn(2, 3, 4, 4, generator=draws).tile(28, 28)
+    texture = torch.randn(2, 3, 112, 112, generator=draws)
+    assert lattice_loss(grid) > 8 * lattice_loss(texture)
+    assert lattice_loss(torch.ones_like(grid)) < 1e-6
 
 
 def test_styles_learns_each_domains_colour_and_strokes_and_keeps_the_shapes(domains, request):

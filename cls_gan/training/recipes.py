@@ -36,6 +36,7 @@ class WindowRecipe:
     style_weight: float = 0.0  # the features' statistics become the example's
     ripple_weight: float = 10.0  # against a chequer of single pixels
     stripe_weight: float = 120.0  # against stripes of them, which a shrunken window turns into strands of hair
+    lattice_weight: float = 0.0  # against the grid that a strong critic draws out of the decoder's doublings
 
     def __post_init__(self) -> None:
         require_positive(self, "side", "smallest", "edits_per_photo", "attribute_rate")
@@ -53,7 +54,7 @@ class StyleRecipe:
     squares: int = 256  # that are studied of each domain
     contrast: float = 0.5  # how far a domain's statistics are moved away from those of all domains
     hard_contrast: float = 1.0  # the same for the home domain and the hard ones
-    home_domain: str = "photo"  # if there is a domain of this name, most edits start or end there
+    home_domain: str = HOME  # if there is a domain of this name, most edits start or end there
     hard: tuple[str, ...] = ("ukiyoe",)  # practised twice as often
     attribute_rate: float = 0.01  # E_a's
     patches: int = 4096  # that are kept of each domain, on each of two grids

@@ -12,6 +12,7 @@ DISTINCT_WEIGHT = 0.2  # of C's first logit
 RANGE_WEIGHT = 5.0
 MARGIN = 1.0  # C sees rare attributes far more often than they occur, so it is too easily convinced
 FAINT = 0.1
+LATTICE_CELLS = 14  # a side
 SMALL_REGION = 0.1  # of the picture. A larger one, such as the hair, costs no more to change in all
 
 
@@ -112,6 +113,13 @@ def chequer_loss(change: Tensor) -> Tensor:
     return (a - b - c + d).abs().mean()
 
 
+def lattice_loss(change: Tensor) -> Tensor:
+    """What is left of the change's fine detail when its cells of 4 by 4 pixels are averaged: a grid, but no texture."""
+    detail = change - F.avg_pool2d(change, 5, 1, 2, count_include_pad=False)
+    cells = F.avg_pool2d(F.pixel_unshuffle(detail, 4), LATTICE_CELLS, ceil_mode=True)
+    return cells.abs().mean()
+
+
 def restraint_losses(recipe: WindowRecipe, fakes: Tensor, sources: Tensor, regions: Tensor) -> dict[str, Tensor]:
     """Change little, least outside the attribute's region; stay within [-1, 1]; draw no two-pixel pattern."""
     change = fakes - sources
@@ -121,9 +129,12 @@ def restraint_losses(recipe: WindowRecipe, fakes: Tensor, sources: Tensor, regio
     outside = 1 - F.interpolate(regions[:, None], change.shape[2:], mode="bilinear")
     inside = recipe.keep_weight * (SMALL_REGION / (1 - outside).square().mean((2, 3), keepdim=True)).clamp(max=1)
     stripes = ripple(fakes.mean(1, keepdim=True)) - ripple(sources.mean(1, keepdim=True))
-    return {
+    losses = {
         "keep": (size * (inside + recipe.outside_weight * outside**3)).mean(),
         "range": range_loss(fakes),
         "ripple": recipe.ripple_weight * chequer_loss(change),
         "stripes": recipe.stripe_weight * stripes.relu().mean(),
     }
+    if recipe.lattice_weight:
+        losses["lattice"] = recipe.lattice_weight * lattice_loss(change)
+    return losses
