@@ -32,7 +32,7 @@ class _OnGarment:
     json: bool = False
     """Print the result as JSON."""
 
-    def load(self) -> "tuple[BCGAN, Image.Image]":
+    def load(self) -> tuple[BCGAN, Image.Image]:
         """The model, and the garment as it sees it."""
         from bc_gan.framing import read_garment
         from bc_gan.model import BCGAN
@@ -53,7 +53,7 @@ class _Drawing(_OnGarment):
     out: Annotated[Path, arg(aliases=["-o"])] = Path("out")
     """The folder for the pictures. No file in it is overwritten."""
 
-    def save(self, image: "Image.Image", name: str) -> str:
+    def save(self, image: Image.Image, name: str) -> str:
         from gan_kit.images import save_generated
 
         if self.out.is_file():

@@ -28,7 +28,7 @@ ABLATIONS = {  # Tables IV to VII
 }
 
 
-def _examined(name: str, data: str, split: "Part", limit: int, seed: int) -> "tuple[BCGAN, Exam]":
+def _examined(name: str, data: str, split: Part, limit: int, seed: int) -> tuple[BCGAN, Exam]:
     if not data:
         raise ValueError(NEEDS_DATA)
     from bc_gan.evaluation.exam import Exam
@@ -48,7 +48,7 @@ class _Measuring(MeasureOptions):
     lpips: str = "vgg"
     """The network of the diversity figure: vgg, alex (the paper's), the file of torchvision's AlexNet, or untrained."""
 
-    def measure(self, name: str, others: Sequence[str], baselines: bool) -> "Results":
+    def measure(self, name: str, others: Sequence[str], baselines: bool) -> Results:
         model, exam = _examined(name, self.data, self.split, self.limit, self.seed)
         from bc_gan.evaluation.evaluate import Evaluation
         from bc_gan.evaluation.methods import BASELINES, gather

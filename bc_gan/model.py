@@ -83,7 +83,7 @@ class BCGAN(BCGANNetwork):
         matches: list[Match] = []
         for seeds, pictures in self._sample(self._seen(given, look), n, seed, wish):
             scores = self.scorer.score(look, self.made_look(pictures)).tolist()
-            matches += map(Match, _marked(pictures), scores, seeds)
+            matches += map(Match, _marked(pictures), scores, seeds, strict=True)
         return sorted(matches, key=lambda match: -match.score)
 
     @torch.inference_mode()
@@ -112,7 +112,7 @@ class BCGAN(BCGANNetwork):
         look = self.given_look(self._read(garment))
         items, described = self._describe(candidates, on_error)
         scores = self.scorer.score(look, torch.cat(described)).tolist() if items else []
-        return sorted(map(Ranked, items, scores), key=lambda ranked: -ranked.score)
+        return sorted(map(Ranked, items, scores, strict=True), key=lambda ranked: -ranked.score)
 
     @torch.inference_mode()
     def nearest(self, pictures: Catalogue, catalogue: Catalogue, on_error: OnError = None) -> list[ImageLike]:

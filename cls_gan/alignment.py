@@ -27,7 +27,7 @@ class Placement:
     corner: complex
     side: complex
 
-    def after(self, inner: "Placement") -> "Placement":
+    def after(self, inner: Placement) -> Placement:
         return Placement(self.corner + self.side * inner.corner, self.side * inner.side)
 
     def bounds(self, size: tuple[int, int]) -> Box:

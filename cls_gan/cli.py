@@ -32,7 +32,7 @@ class _OnPhoto:
     json: bool = False
     """Print the result as JSON."""
 
-    def load(self, names: Sequence[str] = ()) -> "ClsGAN":
+    def load(self, names: Sequence[str] = ()) -> ClsGAN:
         from cls_gan.bundled import bundled_for
         from cls_gan.model import ClsGAN
         from gan_kit.devices import best_device

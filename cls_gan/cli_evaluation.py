@@ -33,7 +33,7 @@ class _Measuring(MeasureOptions):
     realism_edits: int = 10_000
     """How many edits of half the photos FID compares with the other half, if they allow so many."""
 
-    def examined(self, name: str, gain: float | None) -> "tuple[ClsGAN, Exam]":
+    def examined(self, name: str, gain: float | None) -> tuple[ClsGAN, Exam]:
         if not self.data:
             raise ValueError(NEEDS_DATA)
         from cls_gan.evaluation.exam import Exam
@@ -45,7 +45,7 @@ class _Measuring(MeasureOptions):
             model.config = replace(model.config, gain=gain)
         return model, Exam(self.data, model.config, self.split, self.limit, self.flips, self.realism_edits)
 
-    def measure(self, name: str, others: Sequence[str], gain: float | None = None) -> "Results":
+    def measure(self, name: str, others: Sequence[str], gain: float | None = None) -> Results:
         model, exam = self.examined(name, gain)
         from cls_gan.evaluation.editors import gather
         from cls_gan.evaluation.evaluate import Evaluation

@@ -14,7 +14,7 @@ class Figure(NamedTuple):
     high: float
     samples: int
 
-    def times(self, factor: float) -> "Figure":
+    def times(self, factor: float) -> Figure:
         return Figure(self.value * factor, self.low * factor, self.high * factor, self.samples)
 
 

@@ -129,7 +129,7 @@ class MeasureOptions:
     json: bool = False
     """Print every figure, with its interval and the protocol, as JSON."""
 
-    def finish(self, results: "Results", folder: Path | None) -> None:
+    def finish(self, results: Results, folder: Path | None) -> None:
         report(results.plain(), results.lines(), self.json)
         if folder:
             from gan_kit.evaluation.report import write_report

@@ -3,14 +3,12 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 import dacite
 
-T = TypeVar("T")
 
-
-def from_plain(kind: type[T], data: Mapping[str, Any]) -> T:
+def from_plain[T](kind: type[T], data: Mapping[str, Any]) -> T:
     """Rebuild a config from JSON data. An unknown key or a wrong type is an error."""
     hooks = {float: lambda value: float(value) if type(value) in (int, str) else value}
     try:
@@ -27,7 +25,7 @@ def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def override(config: T, assignments: Iterable[str]) -> T:
+def override[T](config: T, assignments: Iterable[str]) -> T:
     """Apply assignments such as `matcher.batch=64`. A value is JSON, or else a bare word."""
     data = asdict(config)  # type: ignore[call-overload]
     known = flatten(data)

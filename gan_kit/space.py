@@ -30,7 +30,7 @@ def space_files(package: str, title: str, summary: str) -> dict[str, str]:
         title=title,
         sdk="gradio",
         sdk_version=version("gradio"),
-        python_version="3.11",
+        python_version="3.14",
         app_file="app.py",
         license="other",
     )

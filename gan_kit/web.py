@@ -8,16 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import gradio as gr
 from gradio.utils import get_upload_folder
 from PIL import Image
 
 from gan_kit.images import GENERATED
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 MAX_UPLOAD = "40mb"
 KEEP_SECONDS = 3600  # uploads, results and visitors' state
@@ -51,7 +48,7 @@ def serve(app: gr.Blocks, style: str, host: str, port: int | None, block: bool =
     return address
 
 
-def sentences(function: Callable[P, R]) -> Callable[P, R]:
+def sentences[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Show bad input's error in the page. It may quote a file's name, and Gradio would render that as HTML.
 
     All such functions run on one thread, so they must not call each other.
@@ -101,7 +98,7 @@ def upload(webcam: bool = False, **options: Any) -> gr.Image:
     def hand_over(payload: Any) -> Any:
         try:
             return peek(payload)
-        except (OSError, Image.DecompressionBombError):  # Gradio opens the file first; our reader says what is wrong
+        except OSError, Image.DecompressionBombError:  # Gradio opens the file first; our reader says what is wrong
             return payload.path
 
     component.preprocess = hand_over  # type: ignore[method-assign]  # a subclass makes Gradio write into our package

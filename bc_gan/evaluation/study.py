@@ -5,6 +5,7 @@ import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,8 @@ class Study:
     def trials(self) -> list[tuple[int, int, int]]:
         """The model against each other method on each input, in a new order and on random sides."""
         draws, rivals = np.random.default_rng(), range(1, len(self.methods))
-        trials = [(case, *draws.permutation([0, rival]).tolist()) for case in range(self.inputs) for rival in rivals]
+        pairs = product(range(self.inputs), rivals)
+        trials = [(case, 0, rival) if draws.integers(2) else (case, rival, 0) for case, rival in pairs]
         return [trials[index] for index in draws.permutation(len(trials))]
 
     def outfit(self, case: int, method: int) -> Image.Image:

@@ -28,7 +28,8 @@ class _Doubling(nn.ConvTranspose2d):
         if not (missing := -self.in_channels % 16):
             return super().forward(x)
         weight = F.pad(self.weight.to(x.dtype), (0, 0, 0, 0, 0, 0, 0, missing))
-        return F.conv_transpose2d(F.pad(x, (0, 0, 0, 0, 0, missing)), weight, self.bias, self.stride, self.padding)
+        padding = cast(tuple[int, ...], self.padding)
+        return F.conv_transpose2d(F.pad(x, (0, 0, 0, 0, 0, missing)), weight, self.bias, self.stride, padding)
 
 
 class _ToPicture(nn.Conv2d):

@@ -79,7 +79,7 @@ def _preset(
     model, recipe = preset.model, preset.recipe
     if init:
         before, blocks = init.config.network, model.network.decoder_blocks
-        deeper = before.design == "residual" and all(map(ge, blocks, before.decoder_blocks))
+        deeper = before.design == "residual" and all(map(ge, blocks, before.decoder_blocks, strict=False))
         if (model.network, model.size) != (
             replace(before, decoder_blocks=blocks) if deeper else before,
             init.config.size,

@@ -23,7 +23,7 @@ class Style(NamedTuple):
     covariances: list[Tensor]
 
     @classmethod
-    def of(cls, pictures: Tensor, maps: Maps) -> "Style":
+    def of(cls, pictures: Tensor, maps: Maps) -> Style:
         return cls(pictures.mean((2, 3)), StyleMeasures.traits(maps), *StyleMeasures.textures(maps))
 
     def parts(self) -> list[Tensor]:
