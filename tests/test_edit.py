@@ -118,6 +118,7 @@ def test_a_sweep_grows_and_equals_single_edits(model):
     assert psnr(frames[2], model.edit(PHOTO, {"Black_Hair": 0.8})) > 45
 
 
+@pytest.mark.filterwarnings("ignore:Environment variable")
 def test_the_detector_agrees_with_the_package_whose_weights_it_uses(monkeypatch):
     from facenet_pytorch import MTCNN
 
