@@ -1,9 +1,9 @@
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from synthetic import face, garment
@@ -19,8 +19,12 @@ from cls_gan.training.presets import preset_for
 from gan_kit.settings import override
 from gan_kit.tensors import to_images, to_tensor
 
+pytestmark = pytest.mark.skipif(sys.version_info >= (3, 15), reason="ONNX Runtime has no build for Python 3.15 yet")
+
 
 def run(path, **inputs):
+    import onnxruntime
+
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     pictures, other = session.run(None, {name: value.contiguous().numpy() for name, value in inputs.items()})
     return np.array(to_images(torch.from_numpy(pictures)), int), other, session.get_modelmeta().custom_metadata_map
