@@ -95,6 +95,7 @@ class StyledConv(nn.Module):
         self.noise_gain = nn.Parameter(torch.zeros(outputs, 1, 1))
         self.spread: Tensor | None
         self.register_buffer("spread", _spread_matrix(config.upsample_taps) if up else None, persistent=False)
+        self.spread_side = 0 if self.spread is None else math.isqrt(self.spread.shape[1])
 
     def forward(self, x: Tensor, w: Tensor, noise: Tensor) -> Tensor:
         style = self.style(w)
@@ -103,7 +104,7 @@ class StyledConv(nn.Module):
         if self.spread is None:
             x = F.conv2d(x, self.weight, padding=1)
         else:
-            side = math.isqrt(self.spread.shape[1])
+            side = self.spread_side
             taps = self.weight.permute(1, 2, 3, 0).flatten(1, 2).contiguous()
             spread = self.spread.T.expand(taps.shape[0], -1, -1)
             kernel = torch.bmm(spread, taps).unflatten(1, (side, side)).permute(0, 3, 1, 2)  # channels-last
