@@ -59,6 +59,9 @@ class StyleRecipe:
     attribute_rate: float = 0.01  # E_a's
     patches: int = 4096  # that are kept of each domain, on each of two grids
     patch_weight: float = 0.0
+    critic_weight: float = 0.0  # above 0 there is a critic too; worth its cost on a GPU
+    transformer: str = ""  # a vision transformer whose tokens it reads
+    transformer_size: int = 154
     texture_weight: float = 0.6
     content_weight: float = 1.4  # the backbone's deepest features stay, and so do the shapes
     light_weight: float = 1.4  # the mean lightness becomes the domain's
