@@ -56,6 +56,7 @@ class StyleRecipe:
     hard_contrast: float = 1.0  # the same for the home domain and the hard ones
     home_domain: str = HOME  # if there is a domain of this name, most edits start or end there
     hard: tuple[str, ...] = ("ukiyoe",)  # practised twice as often
+    crispness: float = 0.0  # the share of their edits' fine detail that the losses do not see, so that more is drawn
     attribute_rate: float = 0.01  # E_a's
     patches: int = 4096  # that are kept of each domain, on each of two grids
     patch_weight: float = 0.0

@@ -9,7 +9,7 @@ from cls_gan.training.recipes import Recipe
 from cls_gan.training.style_measures import Maps, StyleMeasures
 from gan_kit.backbones import TokenMaps
 
-SOURCE_SHARE = 0.2  # of what is shown as not belonging to a domain, the share of unedited pictures
+SOURCE_SHARE = 0.4  # of what is shown as not belonging to a domain, the share of unedited pictures
 
 
 class StyleCritic(nn.Module):
@@ -26,8 +26,8 @@ class StyleCritic(nn.Module):
         return [maps.textures[1], *maps.traits, *(self.transformer(pictures) if self.transformer else [])]
 
     def forward(self, levels: list[Tensor], targets: Tensor) -> list[Tensor]:
-        """For each patch, "is real" and "belongs to the one-hot target"."""
-        return self.heads(levels, targets.new_zeros(len(targets), 8, 8, 2), targets).patches
+        """Whether each patch belongs to the one-hot target. "Is real" goes unused, since it would reward no edit."""
+        return [level[:, 1] for level in self.heads(levels, targets.new_zeros(len(targets), 8, 8, 2), targets).patches]
 
     def learning_loss(
         self, examples: list[Tensor], sources: list[Tensor], edits: list[Tensor], targets: Tensor
@@ -36,8 +36,7 @@ class StyleCritic(nn.Module):
         levels = [torch.cat(parts).detach() for parts in zip(examples, sources, edits, strict=True)]
         for verdicts in self(levels, targets.repeat(3, 1)):
             example, source, edit = verdicts.chunk(3)
-            unfit = F.softplus(edit[:, 1]).lerp(F.softplus(source[:, 1]), SOURCE_SHARE)
-            losses.append((F.softplus(-example).sum(1) + F.softplus(edit[:, 0]) + unfit).mean() / 2)
+            losses.append((F.softplus(-example) + F.softplus(edit).lerp(F.softplus(source), SOURCE_SHARE)).mean())
         return torch.stack(losses).mean()
 
     def teaching_loss(self, edits: list[Tensor], targets: Tensor) -> Tensor:

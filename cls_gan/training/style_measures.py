@@ -79,12 +79,12 @@ def outline(pictures: Tensor) -> Tensor:
 
 def grain(pictures: Tensor) -> Tensor:
     """The strength of fine light and shade, in cells of 8 px."""
-    return (F.avg_pool2d(_fine(pictures.mean(1, keepdim=True), 5).square(), 8, 4) + 1e-6).sqrt()
+    return (F.avg_pool2d(fine(pictures.mean(1, keepdim=True), 5).square(), 8, 4) + 1e-6).sqrt()
 
 
 def fringe(pictures: Tensor) -> Tensor:
     """For each pixel, the strength of fine changes of hue."""
-    return _fine(pictures - pictures.mean(1, keepdim=True), 5).abs().mean(1)
+    return fine(pictures - pictures.mean(1, keepdim=True), 5).abs().mean(1)
 
 
 def blot_loss(fakes: Tensor, sources: Tensor) -> Tensor:
@@ -96,10 +96,10 @@ def blot_loss(fakes: Tensor, sources: Tensor) -> Tensor:
 
 def shape_loss(fakes: Tensor, sources: Tensor) -> Tensor:
     """One less the correlation of light and shade at 3 to 20 px, by which things are recognised."""
-    a, b = (_fine(F.avg_pool2d(x.mean(1, keepdim=True), 3), 7).flatten(1) for x in (fakes, sources))
+    a, b = (fine(F.avg_pool2d(x.mean(1, keepdim=True), 3), 7).flatten(1) for x in (fakes, sources))
     shared, first, second = ((x * y).mean(1) + 4e-4 for x, y in ((a, b), (a, a), (b, b)))
     return (1 - shared / (first * second).sqrt()).mean()
 
 
-def _fine(x: Tensor, side: int) -> Tensor:
+def fine(x: Tensor, side: int) -> Tensor:
     return x - F.avg_pool2d(x, side, 1, side // 2, count_include_pad=False)

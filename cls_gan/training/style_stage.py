@@ -14,7 +14,7 @@ from torch.optim import Optimizer
 from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.style_bank import MOTIFS, Style, StyleBank
 from cls_gan.training.style_critic import StyleCritic
-from cls_gan.training.style_measures import Maps, StyleMeasures, blot_loss, fringe, grain, shape_loss
+from cls_gan.training.style_measures import Maps, StyleMeasures, blot_loss, fine, fringe, grain, shape_loss
 from cls_gan.training.style_patches import PatchBank
 from cls_gan.training.style_reader import SIZE, StyleReader
 from cls_gan.training.window_losses import chequer_loss, estimate_loss, range_loss
@@ -40,6 +40,7 @@ CRITIC_MOMENTUM = 0.8
 class StyleStage(EditStage):
     compilable = ("_decode",)
     art: Tensor  # 0 for the home domain: a painting's hues must change to pass for a photo's
+    printed: Tensor  # 1 for the hard domains
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -54,6 +55,7 @@ class StyleStage(EditStage):
         art = torch.tensor([index != home for index in range(count)])
         self.register_buffer("art", art.float().view(-1, 1, 1, 1), persistent=False)
         self.hard = [name_key(name) in map(name_key, own.hard) for name in self.attributes.names]
+        self.register_buffer("printed", torch.tensor(self.hard).float().view(-1, 1, 1, 1), persistent=False)
         self.shares = F.normalize((1 + torch.tensor(self.hard)) * art * (1 - torch.eye(count)), 1)  # from, to
         if home is not None:
             self.shares[art] *= 1 - TO_HOME
@@ -113,6 +115,7 @@ class StyleStage(EditStage):
         yield Update("attributes", {"labels": estimate_loss(logits, labels, True)}, {"accuracy": accuracy})
 
         made = self._decode(content, targets - logits.detach().softmax(1).lerp(labels, TRUST))
+        made = made - recipe.styles.crispness * self.printed[wanted] * fine(made, 5)
         # The losses see a random part of each edit, so that the decoder cannot paint to the frozen networks' padding.
         own = recipe.styles
         part = Views(recipe.crop, own.side, torch.full_like(wanted, own.side, dtype=torch.float), mirror=False)
