@@ -76,6 +76,18 @@ def test_styles_learns_each_domains_colour_and_strokes_and_keeps_the_shapes(doma
     assert np.corrcoef(across.mean(2).ravel(), np.asarray(photo).mean(2).ravel())[0, 1] > 0.7
 
 
+def test_crispness_sharpens_the_hard_domains_and_no_other(domains):
+    detail = []
+    for share in (0, 0.8):
+        own = ["recipe.styles.texture_weight=8", 'recipe.styles.hard=["across"]', f"recipe.styles.crispness={share}"]
+        train(domains, f"run{share}", 80, settings=[*STYLES, *own, "recipe.rate=0.02", "recipe.batch=8"])
+        model = ClsGAN.from_pretrained(f"run{share}/model")
+        edits = np.array([model.edit(scene("photo", 99), {name: 1}) for name in ("across", "down")], float)
+        detail.append(np.abs(np.diff(edits, axis=1)).mean((1, 2, 3)) + np.abs(np.diff(edits, axis=2)).mean((1, 2, 3)))
+    hard, other = detail[1] / detail[0]
+    assert hard > 1.3 * other and hard > 1.3
+
+
 def test_art_trains_by_styles_unless_its_run_began_by_windows(domains, monkeypatch):
     attributes = attributes_of(load_from_disk(domains))
     assert preset_for("fast", "scenes", attributes, 40).recipe.method == "styles"
@@ -225,6 +237,7 @@ def test_a_run_that_cannot_work_is_refused(labelled):
         (flags(labelled, "run", 2, "--exclusive", "red hat,wig"), "unknown attribute 'wig'"),
         (flags(labelled, "run", 2, settings=PAPER[1:]), "--preset paper"),
         (flags(labelled, "run", 2, settings=STYLES), "needs scenes that each belong to one domain"),
+        (flags(labelled, "run", 2, settings=["recipe.styles.crispness=1"]), "crispness must be at least 0 and below 1"),
         ([], "--data is missing"),
     ]:
         with pytest.raises(SystemExit, match=cause):

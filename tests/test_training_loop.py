@@ -46,11 +46,10 @@ EVERY_METHOD = [
     pytest.param(editing, "domains", editing.STYLES, id="styles"),
 ]
 TOKENS = ["recipe.windows.transformer=test_vit", "recipe.windows.transformer_size=32"]
-ART_CRITIC = [f"recipe.styles.{x}" for x in ("critic_weight=1", "transformer=test_vit", "transformer_size=32")]
 WITH_EXTRA_PARTS = [
     pytest.param(matching, "prepared", ["stylegan.transformer=test_vit", "stylegan.transformer_size=32"], id="outfits"),
     pytest.param(editing, "labelled", [*TOKENS, "recipe.windows.reading_weight=0.3"], id="faces"),
-    pytest.param(editing, "domains", [*editing.STYLES, "recipe.styles.patch_weight=1", *ART_CRITIC], id="art"),
+    pytest.param(editing, "domains", [*editing.STYLES, "recipe.styles.patch_weight=1"], id="art"),
 ]
 
 

@@ -56,13 +56,10 @@ class StyleRecipe:
     hard_contrast: float = 1.0  # the same for the home domain and the hard ones
     home_domain: str = HOME  # if there is a domain of this name, most edits start or end there
     hard: tuple[str, ...] = ("ukiyoe",)  # practised twice as often
-    crispness: float = 0.0  # the share of their edits' fine detail that the losses do not see, so that more is drawn
+    crispness: float = 0.0  # the share of their fine detail that is hidden from the losses, so that more is drawn
     attribute_rate: float = 0.01  # E_a's
     patches: int = 4096  # that are kept of each domain, on each of two grids
     patch_weight: float = 0.0
-    critic_weight: float = 0.0  # above 0 there is a critic too; worth its cost on a GPU
-    transformer: str = ""  # a vision transformer whose tokens it reads
-    transformer_size: int = 154
     texture_weight: float = 0.6
     content_weight: float = 1.4  # the backbone's deepest features stay, and so do the shapes
     light_weight: float = 1.4  # the mean lightness becomes the domain's
@@ -76,6 +73,8 @@ class StyleRecipe:
         require_positive(self, "attribute_rate")
         if self.side < 16 or self.squares < 4:
             raise ValueError("styles.side must be at least 16, and styles.squares at least 4")
+        if not 0 <= self.crispness < 1:
+            raise ValueError(f"styles.crispness must be at least 0 and below 1, got {self.crispness}")
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,13 @@ from torch.optim import Optimizer
 
 from cls_gan.training.edit_stage import EditStage
 from cls_gan.training.style_bank import MOTIFS, Style, StyleBank
-from cls_gan.training.style_critic import StyleCritic
-from cls_gan.training.style_measures import Maps, StyleMeasures, blot_loss, fine, fringe, grain, shape_loss
+from cls_gan.training.style_measures import StyleMeasures, blot_loss, fine, fringe, grain, shape_loss
 from cls_gan.training.style_patches import PatchBank
 from cls_gan.training.style_reader import SIZE, StyleReader
 from cls_gan.training.window_losses import chequer_loss, estimate_loss, range_loss
 from gan_kit.arguments import name_key
 from gan_kit.devices import fast_precision
-from gan_kit.training.optimizers import for_bounded, muon_and_adam
+from gan_kit.training.optimizers import muon_and_adam
 from gan_kit.training.stage import Batch, Update
 from gan_kit.training.views import Views
 
@@ -34,13 +33,12 @@ HUE_SHARE = 0.3  # of the frozen networks' gradient; at 1 every picture gets the
 GRAIN_GROWTH = 2.5
 RIPPLE_WEIGHT = 3.0
 WARMUP = 20
-CRITIC_MOMENTUM = 0.8
 
 
 class StyleStage(EditStage):
     compilable = ("_decode",)
     art: Tensor  # 0 for the home domain: a painting's hues must change to pass for a photo's
-    printed: Tensor  # 1 for the hard domains
+    crisp: Tensor  # 1 for the hard domains
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -49,13 +47,12 @@ class StyleStage(EditStage):
         self.bank = StyleBank(count, self.measures)
         self.reader = StyleReader(own.reader, count)
         self.patches = PatchBank(count, own.patches, self.measures) if own.patch_weight else None
-        self.critic = StyleCritic(self.recipe, count, self.measures) if own.critic_weight else None
         self.members = [column.nonzero()[:, 0] for column in self.photos.labels.T]
         home = self.attributes.find(own.home_domain)
         art = torch.tensor([index != home for index in range(count)])
         self.register_buffer("art", art.float().view(-1, 1, 1, 1), persistent=False)
         self.hard = [name_key(name) in map(name_key, own.hard) for name in self.attributes.names]
-        self.register_buffer("printed", torch.tensor(self.hard).float().view(-1, 1, 1, 1), persistent=False)
+        self.register_buffer("crisp", torch.tensor(self.hard).float().view(-1, 1, 1, 1), persistent=False)
         self.shares = F.normalize((1 + torch.tensor(self.hard)) * art * (1 - torch.eye(count)), 1)  # from, to
         if home is not None:
             self.shares[art] *= 1 - TO_HOME
@@ -63,14 +60,10 @@ class StyleStage(EditStage):
             self.shares *= torch.where(art, (1 - FROM_HOME) / (count - 1), FROM_HOME)[:, None]
 
     def optimizers(self) -> dict[str, list[Optimizer]]:
-        recipe = self.recipe
-        phases = {
-            "generator": muon_and_adam(self.decoder(), recipe.rate, 0.5 if self.critic else 0.8),
-            "attributes": muon_and_adam(self.generator.attribute_encoder, recipe.styles.attribute_rate, 0.9),
+        return {
+            "generator": muon_and_adam(self.decoder(), self.recipe.rate, 0.8),
+            "attributes": muon_and_adam(self.generator.attribute_encoder, self.recipe.styles.attribute_rate, 0.9),
         }
-        if self.critic:
-            phases["critic"] = for_bounded(self.critic.heads, recipe.critic_rate, CRITIC_MOMENTUM, CRITIC_MOMENTUM)
-        return phases
 
     def rate_factor(self, phase: str, step: int) -> float:
         return super().rate_factor(phase, step) * min(1.0, (step + 1) / WARMUP)
@@ -82,8 +75,6 @@ class StyleStage(EditStage):
         glimpses = (self._glimpses(self._squares(part, self.recipe.crop)) for part in each.split(MOTIFS))
         self.reader.fit(torch.cat([*glimpses]), each)
         self.measures.adapt(mixed[: 2 * MOTIFS])
-        if self.critic:
-            self.critic.heads.adapt(self.critic.levels(some := mixed[: 2 * MOTIFS], self.measures(some)))
         with fast_precision(self.device):
             self._study(mixed)
 
@@ -100,10 +91,7 @@ class StyleStage(EditStage):
     def draw(self, step: int) -> Batch:
         pairs = torch.multinomial(self.shares.flatten(), self.recipe.batch, replacement=True)
         domains, wanted = pairs // len(self.members), pairs % len(self.members)
-        batch = {"domains": domains, "wanted": wanted, "sources": self._pixels(domains)}
-        if not self.critic:
-            return batch
-        return batch | {"examples": self._pixels(wanted), "teach": step >= self.recipe.critic_warmup}
+        return {"domains": domains, "wanted": wanted, "sources": self._pixels(domains)}
 
     def updates(self, batch: Batch) -> Iterator[Update]:
         recipe, count = self.recipe, len(self.members)
@@ -115,36 +103,19 @@ class StyleStage(EditStage):
         yield Update("attributes", {"labels": estimate_loss(logits, labels, True)}, {"accuracy": accuracy})
 
         made = self._decode(content, targets - logits.detach().softmax(1).lerp(labels, TRUST))
-        made = made - recipe.styles.crispness * self.printed[wanted] * fine(made, 5)
-        # The losses see a random part of each edit, so that the decoder cannot paint to the frozen networks' padding.
-        own = recipe.styles
-        part = Views(recipe.crop, own.side, torch.full_like(wanted, own.side, dtype=torch.float), mirror=False)
-        fakes, given = part(made), part(content[0])
-        shown = self._shown(fakes, wanted, HUE_SHARE)
-        maps = self.measures(shown)
-        losses = self._style_losses(fakes, shown, maps, given, domains, wanted)
-        losses |= self._restraints(made, content[0], domains, wanted)
-        if self.patches or self.critic:
-            before = self.measures(given)
-        if self.patches:
-            losses["patches"] = own.patch_weight * self.patches(maps, before, wanted)
-        if recipe.class_weight:
-            losses["labels"] = recipe.class_weight * self.reader(
-                self._glimpses(self._shown(made, wanted, 0.0)), targets
-            )
-        if self.critic:
-            examples = part(self.photos.jittered(batch["examples"], recipe.crop, round(WIDEST * recipe.crop)))
-            real, edits = self.critic.levels(examples, self.measures(examples)), self.critic.levels(shown, maps)
-            unedited = self.critic.levels(given, before)
-            yield Update("critic", {"adversarial": self.critic.learning_loss(real, unedited, edits, targets)})
-            if batch["teach"]:
-                losses["adversarial"] = own.critic_weight * self.critic.teaching_loss(edits, targets)
+        made = made - recipe.styles.crispness * self.crisp[wanted] * fine(made, 5)
+        losses = self._style_losses(made, content[0], domains, wanted) | self._restraints(
+            made, content[0], domains, wanted
+        )
         yield Update("generator", losses)
 
-    def _style_losses(
-        self, fakes: Tensor, shown: Tensor, maps: Maps, sources: Tensor, domains: Tensor, wanted: Tensor
-    ) -> dict[str, Tensor]:
+    def _style_losses(self, made: Tensor, given: Tensor, domains: Tensor, wanted: Tensor) -> dict[str, Tensor]:
+        """They see a random part of each edit, so that the decoder cannot paint to the frozen networks' padding."""
         own = self.recipe.styles
+        part = Views(self.recipe.crop, own.side, torch.full_like(wanted, own.side, dtype=torch.float), mirror=False)
+        fakes, sources = part(made), part(given)
+        shown = self._shown(fakes, wanted, HUE_SHARE)
+        maps = self.measures(shown)
         ours, theirs = Style.of(shown, maps), self.bank.targets(sources, domains, wanted)
         levels = zip(TRAIT_WEIGHTS, ours.traits, theirs.traits, strict=True)
         traits = [weight * (a - b).norm(dim=1) / a.shape[1] ** 0.5 for weight, a, b in levels]
@@ -152,12 +123,20 @@ class StyleStage(EditStage):
         textures = [(a - b).norm(dim=1) / (b.norm(dim=1) + 1e-3) for a, b in moments]
         light = (fakes.mean((1, 2, 3)) - theirs.colour.mean(1).lerp(sources.mean((1, 2, 3)), OWN_LIGHT)).abs().mean()
         unlike = 1 - F.cosine_similarity(maps.content.float(), self.measures.features(sources)[-1].float())
-        return {
+        losses = {
             "traits": torch.stack(traits).sum(0).mean(),
             "textures": own.texture_weight * torch.stack(textures).sum(0).mean(),
             "light": own.light_weight * light,
             "content": own.content_weight * unlike.mean(),
         }
+        if self.patches:
+            losses["patches"] = own.patch_weight * self.patches(maps, self.measures(sources), wanted)
+        if self.recipe.class_weight:
+            targets = torch.eye(len(self.art), device=self.device)[wanted]
+            losses["labels"] = self.recipe.class_weight * self.reader(
+                self._glimpses(self._shown(made, wanted, 0.0)), targets
+            )
+        return losses
 
     def _shown(self, fakes: Tensor, wanted: Tensor, hue_share: float) -> Tensor:
         """The edits in range. On the way to art, only that share of the gradient of their hues passes."""
