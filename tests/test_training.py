@@ -80,6 +80,12 @@ def test_without_the_compatibility_loss_the_rule_is_not_learnt(trained, prepared
     assert share_following_the_rule(BCGAN.from_pretrained("run/model")) < 0.7
 
 
+def test_the_scorer_alone_can_teach_the_rule(trained, prepared):
+    settings = ["matcher.compatibility_weight=0", "matcher.scorer_weight=3"]
+    train(prepared, "run", 300, "--stylegan", trained, settings=settings)
+    assert share_following_the_rule(BCGAN.from_pretrained("run/model")) > 0.8
+
+
 @pytest.mark.parametrize("settings", [[], PAPER_FLOW])
 def test_f_and_g_are_unchanged_by_the_encoders_training(trained, prepared, settings):
     train(prepared, "run", 5, "--stylegan", trained, settings=settings)

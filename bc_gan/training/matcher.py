@@ -108,6 +108,10 @@ class MatcherStage(Stage):
             terms["adversarial"] = losses.generator_loss(self.realism(judged))
         if self.lpips is not None and batch["diversity"]:
             terms["diversity"] = recipe.diversity_weight * self._diversity(self.lpips, seen, w, pictures)
+        if recipe.scorer_weight:
+            affinities = model.scorer(self.given_looks[given], model.guide(w)[0] if towers else fake)
+            lead = affinities.diag() - affinities.roll(len(w) // 2, 1).diag()
+            terms["scorer"] = recipe.scorer_weight * F.softplus(-lead).mean()
         if recipe.variety_weight:
             half = len(w) // 2
             looks = model.guide(torch.cat([w[:half], model.encode(seen[:half], self._noise(half))[1]]))[0]

@@ -64,6 +64,7 @@ class MatcherRecipe:
     diversity_weight: float = 1.0  # the paper's lambda 1
     compatibility_weight: float = 2.0  # the paper's lambda 2
     variety_weight: float = 2.0  # keeps a batch from being all one colour, which Eq. 5 alone allows
+    scorer_weight: float = 0.0  # the scorer is to prefer each match to one made for another garment
     contrastive: bool = True
     realism_critic: Literal["embedding", "pixels", "none"] = "embedding"
     pixel_batch: int = 4  # the pictures of a step that the pixel critic sees
